@@ -1,0 +1,56 @@
+"""What every benchmark shares: a work folder, whole-process timing, and a Markdown table."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+WORK = Path(os.environ.get("FEATMATRIX_BENCHMARK_WORK", HERE / "work"))
+DATA = HERE.parents[1] / "shared" / "data"
+FEATMATRIX = [sys.executable, "-m", "featmatrix"]
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def run_once(command):
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise SystemExit(f"{command} failed:\n{errors.read()}")
+        return Cost(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def side_by_side(commands, repeats=3, before=lambda: None):
+    """The median time and the peak memory of each named command, run in turns."""
+    costs = {name: [] for name in commands}
+    for _ in range(repeats):
+        for name, command in commands.items():
+            before()
+            costs[name].append(run_once(command))
+    return {
+        name: Cost(
+            statistics.median(c.seconds for c in runs), max(c.megabytes for c in runs), runs[-1].output
+        )
+        for name, runs in costs.items()
+    }
+
+
+def print_table(header, rows):
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

@@ -1,0 +1,59 @@
+"""Array types, and ragged arrays: flat values with offsets that mark where each group starts."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
+Shorts: TypeAlias = NDArray[np.uint16]
+Ints: TypeAlias = NDArray[np.int32]
+Longs: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Array: TypeAlias = NDArray[Any]
+
+_T = TypeVar("_T")
+Out: TypeAlias = Annotated[_T, "written"]
+"""Marks an array that a compiled loop writes to."""
+
+
+def offsets_of(sizes: Array | Sequence[int]) -> Longs:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def group_of(offsets: Array) -> Longs:
+    """For each value, the number of its group."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def rank_in_group(offsets: Array) -> Longs:
+    """For each value, its place in its group, from 0."""
+    ranks: Longs = np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+    return ranks
+
+
+def ranges(starts: Array, sizes: Array) -> Longs:
+    """The concatenation of `arange(start, start + size)`."""
+    offsets = offsets_of(sizes)
+    rows: Longs = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+    return rows
+
+
+def take_groups(offsets: Array, groups: Array) -> tuple[Longs, Longs]:
+    """The offsets of the chosen groups laid end to end, and the rows that they come from."""
+    sizes = offsets[groups + 1] - offsets[groups]
+    return offsets_of(sizes), ranges(offsets[groups], sizes)
+
+
+def reduce_groups(operation: np.ufunc, values: Array, offsets: Array, empty: float = 0.0) -> Floats:
+    """`operation` over each group's rows, with `empty` for a group that has none."""
+    filled = np.flatnonzero(np.diff(offsets))
+    result = np.full((len(offsets) - 1, *values.shape[1:]), empty, np.float64)
+    if len(filled):
+        result[filled] = operation.reduceat(values, offsets[filled], axis=0, dtype=np.float64)
+    return result

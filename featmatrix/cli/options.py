@@ -1,0 +1,15 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_OUTPUT = Path("output")
+
+Output = Annotated[Path, typer.Option("--output", metavar="DIR", help="The folder for everything written.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", min=1, help="Cores to use.", show_default="all")]
+Encoding = Annotated[
+    str | None,
+    typer.Option("--encoding", help="The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."),
+]

@@ -1,0 +1,1 @@
+"""What a document scores for a query."""

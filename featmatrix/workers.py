@@ -1,0 +1,60 @@
+"""Independent tasks on all cores, or on a cluster, with a progress bar."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def progress(items: Iterable[T], description: str | None, total: int) -> Iterable[T]:
+    """Show a bar on standard error while `items` are consumed, if a person is watching."""
+    if description is None or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, total, console=Console(stderr=True), transient=True)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where tasks run: on `jobs` threads of this process, unless an executor is given."""
+
+    jobs: int = field(default_factory=cores)
+    executor: Executor | None = None
+
+    def map(self, task: Callable[[T], R], items: Sequence[T], description: str | None = None) -> Iterator[R]:
+        """Results in the order of `items`. Few are held at once, so memory stays bounded."""
+        return iter(progress(self._results(task, items), description, len(items)))
+
+    def _results(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        if self.executor is None and min(self.jobs, len(items)) <= 1:
+            yield from map(task, items)
+            return
+        with ExitStack() as stack:
+            executor = self.executor or stack.enter_context(ThreadPoolExecutor(self.jobs))
+            pending: deque[Future[R]] = deque()
+            try:
+                for item in items:
+                    pending.append(executor.submit(task, item))
+                    if len(pending) > 2 * self.jobs:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+            finally:
+                for future in pending:
+                    future.cancel()
+
+
+IN_THIS_THREAD = Workers(jobs=1)

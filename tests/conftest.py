@@ -1,0 +1,40 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public collections, which are kept beside the checkout."""
+    if not DATA.is_dir():
+        pytest.skip("the public collections are not in ../shared/data")
+    return DATA
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the real program in an empty folder, and check its exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "featmatrix", *map(str, arguments)]
+        result = subprocess.run(command, **{"cwd": tmp_path, "capture_output": True, "text": True} | options)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run
