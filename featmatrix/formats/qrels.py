@@ -1,0 +1,237 @@
+"""Qrels: the graded judgments of each topic, in the many forms that their files take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featmatrix.arrays import Bools, Longs, group_of, offsets_of, take_groups
+from featmatrix.errors import InputError, notice, shorten
+from featmatrix.formats import tables
+from featmatrix.formats.columns import string_parts, strings, take, to_arrow, to_numpy
+from featmatrix.formats.ids import as_word, as_words, match_ids, repeated, respell_docnos
+from featmatrix.formats.pairs import Layout, Piece, pair_keys, read_pieces, topic_numbers, topic_spans
+from featmatrix.formats.runs import rows_of_topics
+from featmatrix.workers import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_LABEL = 1_000_000
+
+
+@dataclass(frozen=True)
+class Qrels:
+    """A negative label means pooled but not judged, as in trec_eval."""
+
+    topics: list[str]
+    offsets: Longs
+    docnos: pa.Array
+    labels: Longs
+
+    def select(self, topics: Sequence[str]) -> "Qrels":
+        """These topics, in this order and spelling. One that the qrels lack has no judgments."""
+        offsets, rows = self.rows_of(topics)
+        return Qrels(list(topics), offsets, take(self.docnos, rows), self.labels[rows])
+
+    def rows_of(self, topics: Sequence[str]) -> tuple[Longs, Longs]:
+        """The offsets and the rows of these topics' judgments."""
+        if all(topic in self._numbers for topic in topics):
+            return take_groups(self.offsets, np.array([self._numbers[topic] for topic in topics], np.int64))
+        ours = match_ids(topics, self.topics)
+        return rows_of_topics(self.topics, self.offsets, [ours.get(topic, "") for topic in topics])
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {topic: number for number, topic in enumerate(self.topics)}
+
+    def join(self, topics: Sequence[str], offsets: Longs, docnos: pa.Array) -> tuple[Longs, Longs]:
+        """Which of these rows the qrels list, ascending, and where in the qrels. Docnos match exactly."""
+        our_offsets, our_rows = self.rows_of(topics)
+
+        def join_span(span: tuple[int, int]) -> tuple[Longs, Longs]:
+            ours, theirs = our_offsets[span[0] : span[1] + 1], offsets[span[0] : span[1] + 1]
+            rows = our_rows[ours[0] : ours[-1]]
+            known = take(self.docnos, rows).dictionary_encode()
+            keys = group_of(ours) * len(rows) + to_numpy(known.indices)
+            order = np.argsort(keys)
+            codes = to_numpy(
+                pc.index_in(docnos[int(theirs[0]) : int(theirs[-1])], value_set=known.dictionary)
+            )
+            seen = np.flatnonzero(codes >= 0)
+            sought = (np.searchsorted(theirs, seen + theirs[0], "right") - 1) * len(rows) + codes[seen]
+            places = order[np.searchsorted(keys[order], sought).clip(max=len(rows) - 1)]
+            is_listed = keys[places] == sought
+            return seen[is_listed] + theirs[0], rows[places[is_listed]]
+
+        parts = [(our_rows[:0], our_rows[:0]), *Workers().map(join_span, topic_spans(offsets))]
+        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def labels_for(self, topics: Sequence[str], offsets: Longs, docnos: pa.Array) -> tuple[Longs, Bools]:
+        """Each row's label, 0 where the qrels are silent, and whether they list it."""
+        rows, ours = self.join(topics, offsets, docnos)
+        labels, listed = np.zeros(len(docnos), np.int64), np.zeros(len(docnos), bool)
+        labels[rows], listed[rows] = self.labels[ours], True
+        return labels, listed
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The columns `qid`, `docno` and `label`."""
+        import pandas as pd
+
+        ids = {"qid": repeated(self.topics, self.offsets).to_pandas(), "docno": self.docnos.to_pandas()}
+        return pd.DataFrame(ids | {"label": self.labels})
+
+
+def write_qrels(qrels: Qrels, file: IO[bytes]) -> None:
+    starts = repeated([f"{as_word(topic)} 0 " for topic in qrels.topics], qrels.offsets)
+    labels = to_arrow(np.asarray(qrels.labels, np.int64)).cast(pa.large_string())
+    nothing, blank, end = strings(["", " ", "\n"])
+    lines = pc.binary_join_element_wise(starts, as_words(qrels.docnos), blank, labels, end, nothing)
+    file.write(string_parts(lines)[0].data)
+
+
+def _qrels_columns(size: int) -> dict[str, int]:
+    if size == 3:
+        return {"topic": 0, "docno": 1, "label": 2}
+    if size == 4:
+        return {"topic": 0, "iteration": 1, "docno": 2, "label": 3}
+    hint = "; qrels come first, and runs after them" if size == 6 else ""
+    raise ValueError(
+        "qrels have four columns (topic, 0, docno, label), three (topic, docno, label), or a header that "
+        f"names those three; this line has {size}{hint}"
+    )
+
+
+_LABEL_NAMES = ("label", "relevance", "rel", "grade", "judgment", "judgement", "relevant", "rating", "score")
+_LAYOUT = Layout(
+    "the qrels",
+    {"topic": tables.TOPIC_NAMES, "docno": tables.DOCNO_NAMES, "label": _LABEL_NAMES},
+    _qrels_columns,
+)
+
+
+@dataclass(frozen=True)
+class _File:
+    """One source's rows, as they stand in it."""
+
+    piece: Piece
+    topics: list[str]
+    sizes: Longs
+    docnos: pa.Array
+    labels: Longs
+
+
+def read_qrels(source: tables.Source) -> Qrels:
+    """The judgments of one source, or of a list of sources joined. Two grades for one pair are refused."""
+    if isinstance(source, Qrels):
+        return source
+    is_list = isinstance(source, list | tuple) and len(source) > 0 and not any(map(_is_row, source))
+    files: list[_File] = []
+    for one in source if is_list else [source]:
+        file = _read_file(one)
+        if files:
+            spelling = match_ids(file.topics, [topic for earlier in files for topic in earlier.topics])
+            docnos = respell_docnos(file.docnos, pa.concat_arrays([earlier.docnos for earlier in files]))
+            file = replace(file, topics=[spelling.get(topic, topic) for topic in file.topics], docnos=docnos)
+        files.append(file)
+    return _joined(files)
+
+
+def _is_row(item: object) -> bool:
+    is_flat_dict = isinstance(item, dict) and not any(isinstance(value, dict) for value in item.values())
+    return is_flat_dict or hasattr(item, "_asdict")
+
+
+def _read_file(source: tables.Source) -> _File:
+    pieces = list(
+        read_pieces(source.to_frame() if isinstance(source, Qrels) else source, _LAYOUT, lambda p: p)
+    )
+    if not sum(len(piece.lines) for piece in pieces):
+        raise InputError("there are no judgments here", tables.source_name(source, _LAYOUT.what))
+    columns = {
+        name: pa.concat_arrays([piece.columns[name] for piece in pieces]) for name in pieces[0].columns
+    }
+    piece = replace(pieces[0], columns=columns, lines=np.concatenate([piece.lines for piece in pieces]))
+    topics, sizes = piece.topics()
+    if _is_smart_form(columns):
+        return _File(piece, topics, sizes, piece.ids("iteration"), np.ones(len(piece.lines), np.int64))
+    if (
+        piece.is_file
+        and "iteration" not in columns
+        and len(piece.lines) > 1
+        and _all(columns["docno"], "Q?0")
+    ):
+        raise piece.refusal("a column is missing: TREC qrels have four (topic, 0, docno, label)", 0)
+    labels = _labels(piece)
+    if "iteration" not in columns and _is_cranfield_scale(labels, offsets_of(sizes)):
+        notice(f"{piece.origin} is on Cranfield's scale, where 1 is best: grades 1 to 4 are read as 4 to 1.")
+        labels = np.where(labels > 0, 5 - labels, labels)
+    return _File(piece, topics, sizes, piece.ids("docno"), labels)
+
+
+def _all(cells: pa.Array, pattern: str) -> bool:
+    def matches(part: pa.Array) -> bool:
+        return bool(pc.all(pc.match_substring_regex(part, f"^({pattern})$")).as_py())
+
+    return matches(cells[:10]) and matches(cells)
+
+
+def _is_smart_form(columns: dict[str, pa.Array]) -> bool:
+    """CACM's and CISI's `topic docno 0 0`, which lists the relevant documents."""
+    zero = r"0([.,]0*)?"
+    ends_in_zeros = "iteration" in columns and _all(columns["docno"], zero) and _all(columns["label"], zero)
+    return ends_in_zeros and not _all(columns["iteration"], "Q?0")
+
+
+def _is_cranfield_scale(labels: Longs, offsets: Longs) -> bool:
+    """Cleverdon's codes: 1 to 4, no 0, and in each of many topics one -1, for the question's source paper."""
+    if len(offsets) <= 10 or labels.min() != -1 or set(labels.tolist()) != {-1, 1, 2, 3, 4}:
+        return False
+    return bool((np.add.reduceat(labels == -1, offsets[:-1], dtype=np.int64) == 1).all())
+
+
+def _labels(piece: Piece) -> Longs:
+    cells = piece.columns["label"]
+    if not _all(cells[:10], r"-?\d+") or string_parts(cells)[0].max(initial=0) > ord("9"):
+        for pattern, number in ((r"^L(\d+)$", r"\1"), ("^(true|yes)$", "1"), ("^(false|no)$", "0")):
+            cells = pc.replace_substring_regex(cells, f"(?i){pattern}", number)
+    values = replace(piece, columns={"label": cells}).numbers("label")
+    piece.refuse_any(values != np.floor(values), "label", "the label '{}' is not a whole number")
+    piece.refuse_any(abs(values) > MAX_LABEL, "label", f"the label '{{}}' is past the limit of {MAX_LABEL:,}")
+    return values.astype(np.int64)
+
+
+def _joined(files: list[_File]) -> Qrels:
+    topics, numbers, sizes = topic_numbers((file.topics, file.sizes) for file in files)
+    topic_of = np.repeat(numbers, sizes)
+    rows = np.argsort(topic_of, kind="stable")
+    docnos = take(pa.concat_arrays([file.docnos for file in files]), rows)
+    labels = np.concatenate([file.labels for file in files])[rows]
+    offsets = offsets_of(np.bincount(topic_of, minlength=len(topics)))
+    keys = pair_keys(offsets, docnos)
+    if np.diff(np.sort(keys)).all():
+        return Qrels(topics, offsets, docnos, labels)
+
+    # Among a pair's rows, grades come before negative labels, which another file's grade may replace.
+    order = np.lexsort((labels < 0, keys))
+    is_repeat = keys[order[1:]] == keys[order[:-1]]
+    kept, dropped = order[:-1][is_repeat], order[1:][is_repeat]
+    file_starts = offsets_of([len(file.labels) for file in files])
+    file_of = group_of(file_starts)[rows]
+    is_regraded = (labels[dropped] < 0) & (labels[kept] >= 0) & (file_of[kept] != file_of[dropped])
+    for clash in np.flatnonzero((labels[kept] != labels[dropped]) & ~is_regraded)[:1]:
+        first, second = sorted((kept[clash], dropped[clash]))
+        there, here = (files[file_of[row]].piece for row in (first, second))
+        line = there.lines[rows[first] - file_starts[file_of[first]]]
+        place = f"{'on line' if there.is_file else 'in row'} {line}" + f" of {there.origin}" * (
+            there is not here
+        )
+        pair = f"topic {shorten(topics[topic_of[rows[first]]])}, docno '{shorten(docnos[first].as_py())}'"
+        cause = f"{pair} has the label {labels[second]} here, and {labels[first]} {place}"
+        raise here.refusal(cause, rows[second] - file_starts[file_of[second]])
+    left = np.delete(np.arange(len(labels)), dropped)
+    return Qrels(topics, np.searchsorted(left, offsets), take(docnos, left), labels[left])

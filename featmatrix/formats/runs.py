@@ -1,0 +1,220 @@
+"""Runs: a ranked list of documents for each topic, and TREC's file form of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featmatrix.arrays import Array, Bytes, Floats, Longs, Singles, offsets_of, rank_in_group, take_groups
+from featmatrix.errors import InputError, shorten
+from featmatrix.formats import tables
+from featmatrix.formats.columns import string_parts, strings, strings_from, take, to_arrow, whole
+from featmatrix.formats.ids import as_word, as_words, repeated
+from featmatrix.formats.order import ranking_order
+from featmatrix.formats.pairs import Layout, Piece, pair_keys, read_pieces, topic_numbers, topic_spans
+from featmatrix.workers import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_NAME = "featmatrix"
+
+
+@dataclass(frozen=True)
+class Run:
+    """Each topic's rows stand by score descending, then docno descending. A topic may have none."""
+
+    topics: list[str]
+    offsets: Longs
+    docnos: pa.Array
+    scores: Floats
+    name: str = DEFAULT_NAME
+
+    def top(self, depth: int) -> "Run":
+        """Each topic's first `depth` documents."""
+        sizes = np.diff(self.offsets)
+        if depth >= sizes.max(initial=0):
+            return self
+        rows = np.flatnonzero(rank_in_group(self.offsets) < depth)
+        return self._rows(self.topics, offsets_of(np.minimum(sizes, depth)), rows)
+
+    def select(self, topics: Sequence[str]) -> "Run":
+        """These topics, in this order. One that the run lacks is empty."""
+        return self._rows(list(topics), *rows_of_topics(self.topics, self.offsets, topics))
+
+    def _rows(self, topics: list[str], offsets: Longs, rows: Longs) -> "Run":
+        return Run(topics, offsets, take(self.docnos, rows), self.scores[rows], self.name)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The columns `qid`, `docno`, `score` and `rank`, which counts from 0 as in PyTerrier."""
+        import pandas as pd
+
+        ids = {"qid": repeated(self.topics, self.offsets).to_pandas(), "docno": self.docnos.to_pandas()}
+        return pd.DataFrame(ids | {"score": self.scores, "rank": rank_in_group(self.offsets)})
+
+
+def rows_of_topics(topics: Sequence[str], offsets: Longs, chosen: Sequence[str]) -> tuple[Longs, Longs]:
+    """The offsets and the rows of the chosen topics. One that is not among `topics` has no rows."""
+    numbers = {topic: number for number, topic in enumerate(topics)}
+    groups = np.array([numbers.get(topic, len(topics)) for topic in chosen], np.int64)
+    return take_groups(np.append(offsets, offsets[-1]), groups)
+
+
+def ranked(
+    topics: Sequence[str], offsets: Longs, docnos: pa.Array, scores: Array, name: str = DEFAULT_NAME
+) -> Run:
+    """A run from rows that are grouped by topic, in any order within it."""
+    run = Run(list(topics), offsets, whole(docnos).cast(pa.large_string()), np.asarray(scores, float), name)
+
+    def order_of(span: tuple[int, int]) -> Longs | None:
+        return ranking_order(*_part(run, span))
+
+    spans = topic_spans(offsets)
+    rows = None
+    for (first, _), order in zip(spans, Workers().map(order_of, spans), strict=True):
+        if order is not None:
+            rows = np.arange(offsets[-1]) if rows is None else rows
+            rows[offsets[first] : offsets[first] + len(order)] = order + offsets[first]
+    return run if rows is None else run._rows(run.topics, offsets, rows)
+
+
+def _part(run: Run, span: tuple[int, int]) -> tuple[Longs, pa.Array, Floats]:
+    offsets = run.offsets[span[0] : span[1] + 1]
+    rows = slice(int(offsets[0]), int(offsets[-1]))
+    return offsets - offsets[0], run.docnos[rows], run.scores[rows]
+
+
+def _run_columns(size: int) -> dict[str, int]:
+    if size < 6:
+        hint = "; qrels come first, and runs after them" if size == 4 else ""
+        raise ValueError(
+            f"a run has six columns (topic, Q0, docno, rank, score, name), or a header that names topic, "
+            f"docno and score; this line has {size}{hint}"
+        )
+    return {"topic": 0, "docno": 2, "score": 4, "name": 5}
+
+
+_LAYOUT = Layout(
+    "the run",
+    {
+        "topic": tables.TOPIC_NAMES,
+        "docno": tables.DOCNO_NAMES,
+        "score": ("score", "sim", "similarity", "rsv"),
+        "name": ("run_id", "run_name", "run_tag", "tag", "run", "system", "name"),
+    },
+    _run_columns,
+    optional=("name",),
+    ragged=True,
+)
+
+
+def read_run(source: tables.Source) -> Run:
+    """A TREC run file, delimited text, a frame, dicts, or `{topic: {docno: score}}`. Ranks are not read."""
+    if isinstance(source, Run):
+        return source
+    # A bytearray grows in place, where joining the pieces at the end would need the memory twice.
+    text, ends, scores = bytearray(), bytearray(8), bytearray()
+    stretches, lines, name, last = [], [], "", None
+    for piece, topics, values in read_pieces(source, _LAYOUT, _parsed):
+        data, offsets = string_parts(piece.columns["docno"])
+        ends += (offsets[1:] + len(text)).data
+        text += data.data
+        scores += values.data
+        stretches.append(topics)
+        lines.append(_compact(piece.lines))
+        if not name and len(piece.columns.get("name", ())):
+            name = piece.columns["name"][0].as_py()
+        last = piece
+    if last is None or (not scores and last.is_file):
+        raise InputError("this run is empty", source)
+
+    names, numbers, sizes = topic_numbers(stretches)
+    columns = np.frombuffer(text, np.uint8), np.frombuffer(ends, np.int64), np.frombuffer(scores)
+    del text, ends, scores
+    rows = None
+    if (np.diff(numbers) < 0).any():
+        rows = take_groups(offsets_of(sizes), np.argsort(numbers, kind="stable"))[1]
+        data, offsets = string_parts(take(strings_from(*columns[:2]), rows))
+        columns = data.copy(), offsets, columns[2][rows]
+    offsets = offsets_of(np.bincount(numbers, sizes, len(names)).astype(np.int64))
+    run = Run(names, offsets, strings_from(*columns[:2]), columns[2], name or DEFAULT_NAME)
+    if twins := _sort_in_place(run, *columns[:2]):
+        topic = run.topics[np.searchsorted(offsets, twins[0], "right") - 1]
+        places = replace(last, lines=np.concatenate([np.asarray(part, np.int64) for part in lines]))
+        first, second = twins if rows is None else rows[list(twins)]
+        cause = f"topic {shorten(topic)} has the docno '{shorten(run.docnos[twins[0]].as_py())}' twice"
+        where = f"{'on line' if last.is_file else 'in row'} {places.lines[first]}"
+        raise places.refusal(f"{cause}, here and {where}", second)
+    return run
+
+
+def _parsed(piece: Piece) -> tuple[Piece, tuple[list[str], Longs], Floats]:
+    piece.ids("docno")
+    return piece, piece.topics(), piece.numbers("score")
+
+
+def _compact(lines: Longs) -> range | Longs:
+    is_unbroken = len(lines) and lines[-1] - lines[0] == len(lines) - 1
+    return range(lines[0], lines[-1] + 1) if is_unbroken else lines
+
+
+def _sort_in_place(run: Run, text: Bytes, ends: Longs) -> tuple[int, int] | None:
+    """Rank a run whose docnos lie over `text` and `ends`; or find two rows of a topic with one docno."""
+
+    def sort(span: tuple[int, int]) -> tuple[int, int] | None:
+        offsets, docnos, scores = _part(run, span)
+        start = int(run.offsets[span[0]])
+        keys = pair_keys(offsets, docnos)
+        ordered = np.sort(keys)
+        if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
+            first, second = np.flatnonzero(keys == repeats[0])[:2]
+            return start + int(first), start + int(second)
+        if (order := ranking_order(offsets, docnos, scores)) is not None:
+            data, places = string_parts(take(docnos, order))
+            text[ends[start] : ends[start] + len(data)] = data
+            ends[start + 1 : start + len(order)] = places[1:-1] + ends[start]
+            scores[:] = scores[order]
+        return None
+
+    return next(filter(None, Workers().map(sort, topic_spans(run.offsets))), None)
+
+
+def write_run(run: Run, file: IO[bytes]) -> None:
+    """Write TREC's six columns. The scores are 32-bit floats that keep the order, as trec_eval 9 needs."""
+    if np.isnan(run.scores).any():
+        raise InputError(f"the run '{run.name}' has a score that is not a number")
+    depth = int(np.diff(run.offsets).max(initial=0))
+    ranks = strings([f" {rank} " for rank in range(1, depth + 1)])
+    starts = [f"{as_word(topic)} Q0 " for topic in run.topics]
+    nothing, end = strings(["", f" {as_word(run.name) or DEFAULT_NAME}\n"])
+
+    def lines_of(span: tuple[int, int]) -> Bytes:
+        offsets, docnos, scores = _part(run, span)
+        words = as_words(docnos)
+        singles = _order_keeping_singles(offsets, scores, keep_ties=words is docnos)
+        start, rank = repeated(starts[span[0] : span[1]], offsets), take(ranks, rank_in_group(offsets))
+        score = to_arrow(singles).cast(pa.large_string())
+        return string_parts(pc.binary_join_element_wise(start, words, rank, score, end, nothing))[0]
+
+    for lines in Workers().map(lines_of, topic_spans(run.offsets)):
+        file.write(lines.data)
+
+
+def _order_keeping_singles(offsets: Longs, scores: Floats, keep_ties: bool) -> Singles:
+    """The nearest 32-bit floats, each moved down as little as keeps it below a higher score before it."""
+    singles = np.clip(scores, -1e37, 1e37).astype(np.float32)
+    must_fall = np.ones(len(scores) + 1, bool)
+    if keep_ties:
+        must_fall[1:-1] = scores[1:] != scores[:-1]
+    must_fall[offsets] = False
+    if not (must_fall[1:-1] & (singles[1:] == singles[:-1])).any():
+        return singles
+    # Counted in steps between neighbouring floats, each topic lying far below the one before it.
+    bits = singles.view(np.int32).astype(np.int64)
+    topic = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    shift = np.cumsum(must_fall[:-1]) - (topic << 34)
+    steps = np.minimum.accumulate(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) + shift) - shift
+    return np.where(steps < 0, -steps | 0x80000000, steps).astype(np.uint32).view(np.float32)
