@@ -7,8 +7,10 @@ import pyarrow as pa
 
 from featmatrix.arrays import Array, Floats, Longs, group_of, rank_in_group
 from featmatrix.errors import InputError
-from featmatrix.evaluation.names import Measure, resolve
+from featmatrix.evaluation.measure import Measure
+from featmatrix.evaluation.names import resolve
 from featmatrix.evaluation.ranking import Judgments, Ranking, Rows, join
+from featmatrix.formats.ids import match_ids
 from featmatrix.formats.order import GroupSorter, tie_order
 from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.runs import Run
@@ -21,7 +23,8 @@ def per_topic(
 
     A topic that the run lacks is an empty list, and counts 0.
     """
-    ranking = join(qrels, run, topics)
+    topics = list(match_ids(qrels.topics, run.topics)) if topics is None else topics
+    ranking = join(qrels, run, Judgments.of(qrels, topics))
     return {measure.name: measure.compute(ranking) for measure in resolve(measures)}
 
 

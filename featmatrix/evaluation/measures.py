@@ -15,7 +15,6 @@ from featmatrix.spec import Count, Fraction, NonNegative, Range, Registry
 MEASURES: Registry[Floats] = Registry("measure")
 
 Level = Annotated[int, Range(0)]
-Persistence = Annotated[float, Range(0, 1)]
 
 
 def ratio(above: Array, below: Array) -> Floats:
@@ -138,7 +137,7 @@ def _cascade(rows: Rows, stops: Floats) -> Floats:
 def _top_grade(ranking: Ranking, measure: str, top: int) -> int:
     if (highest := ranking.judgments.top_grade) > top:
         raise InputError(
-            f"{measure} takes {top} as the top grade, but the qrels go up: use {measure}(top={highest})"
+            f"{measure} takes {top} as the top grade, and the qrels go higher: use {measure}(top={highest})"
         )
     return top
 
@@ -172,12 +171,12 @@ def rank_biased(rows: Rows, p: float, gains: Array | float = 1.0) -> Floats:
     return (1 - p) * rows.total(gains * p ** (rows.rank - 1.0))
 
 
-@MEASURES.register("RBP")
+@MEASURES.register("RBP", residual="RBP_residual")
 def rank_biased_precision(
     ranking: Ranking,
     *,
     k: Count | None = None,
-    p: Persistence = 0.8,
+    p: Fraction = 0.8,
     rel: Level = 1,
     scale: Fraction | None = None,
 ) -> Floats:
@@ -186,8 +185,8 @@ def rank_biased_precision(
     return rank_biased(hits, p, 1.0 if scale is None else scale * hits.label)
 
 
-@MEASURES.register("RBP_residual", lower_is_better=True)
-def rbp_residual(ranking: Ranking, *, k: Count | None = None, p: Persistence = 0.8) -> Floats:
+@MEASURES.register("RBP_residual")
+def rbp_residual(ranking: Ranking, *, k: Count | None = None, p: Fraction = 0.8) -> Floats:
     """How much RBP would rise if every unjudged document, and all past the list's end, were relevant."""
     return np.maximum(1 - rank_biased(ranking.judged(k), p), 0.0)
 

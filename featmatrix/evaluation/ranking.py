@@ -106,10 +106,10 @@ class Ranking:
         return Ranking(self.judgments, np.diff(judged.offsets), replace(judged, rank=judged.so_far))
 
 
-def join(qrels: Qrels, run: Run, topics: Sequence[str] | None = None) -> Ranking:
-    """The run on these topics, by default on those of the qrels that it has. One that it lacks is empty."""
-    in_run = match_ids(qrels.topics if topics is None else topics, run.topics)
-    topics = list(in_run) if topics is None else topics
+def join(qrels: Qrels, run: Run, judgments: Judgments) -> Ranking:
+    """The run on the topics of `judgments`. One that it lacks is an empty list."""
+    topics = judgments.topics
+    in_run = match_ids(topics, run.topics)
     numbers = {in_run[topic]: number for number, topic in enumerate(topics) if topic in in_run}
     number_of = np.array([numbers.get(topic, -1) for topic in run.topics], np.int64)
     spelled = [topics[numbers[topic]] if topic in numbers else "" for topic in run.topics]
@@ -120,4 +120,4 @@ def join(qrels: Qrels, run: Run, topics: Sequence[str] | None = None) -> Ranking
     listed = Rows(len(topics), number_of[group][order], ranks[order], qrels.labels[qrels_rows[order]])
     retrieved = np.zeros(len(topics), np.int64)
     retrieved[number_of[number_of >= 0]] = np.diff(run.offsets)[number_of >= 0]
-    return Ranking(Judgments.of(qrels, topics), retrieved, listed)
+    return Ranking(judgments, retrieved, listed)

@@ -1,0 +1,2 @@
+def computed_by_trec_eval(*a, **k):
+    raise NotImplementedError
