@@ -48,9 +48,12 @@ def test_spam_keep_list_and_edges(write):
 
 
 def test_docnos_that_are_urls(write):
-    urls = ["http://a.example/x,y", "http://a.example/z;1"]
+    urls = ["http://a.example/x,y", "http://a.example/", "http://a.example/z"]
     assert read_keep_list(write("\n".join(urls)), strings(urls)).all()
-    assert read_prior(write(f"{urls[0]} 1\n{urls[1]} 2\n"), strings(urls))[0].tolist() == [1, 2]
+    assert read_prior(write(f"{urls[0]} 1\n{urls[1]} 2\n{urls[2]} 3"), strings(urls[:2]))[0].tolist() == [
+        1,
+        2,
+    ]
 
 
 @pytest.mark.parametrize(

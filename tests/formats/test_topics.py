@@ -19,7 +19,7 @@ TWO = {"7": "river otter", "12": "owl's café: a/b? #1"}
 FORMS = {
     "tabs": "7\triver otter\n12\towl's café: a/b? #1\n",
     "tabs with a header": "Query ID\tQuery\n7\triver otter\n12\towl's café: a/b? #1\n",
-    "a blank for one tab": "7\triver otter\n12 owl's café: a/b? #1\n".replace("7\t", "7 \t"),
+    "a blank for one tab": "7 \triver otter\n12 owl's café: a/b? #1\n",
     "numbered": "7.   river otter  \n12.   owl's café: a/b? #1",
     "numbered, with tabs": "7.\triver otter\n12.\towl's café: a/b? #1",
     "numbered and wrapped": "My topics\n\n7. river\notter\n12) owl's\ncafé: a/b?\n  #1\n",
@@ -32,7 +32,8 @@ FORMS = {
     "TREC, never closed": "<top>\n<num>7\n<title>river otter\n<top>\n<num>12\n<title>owl's café: a/b? #1",
     "TREC, only descriptions": "<top><num>7<desc> Description\nriver otter</top>\n"
     "<top><num>12<desc>Description: owl's café: a/b? #1</top>",
-    "CACM": "<DOC>\n<DOCNO> 7 </DOCNO>\nriver otter\n</DOC>\n<DOC>\n<DOCNO>12</DOCNO>owl's café: a/b? #1</DOC>",
+    "CACM": "<DOC>\n<DOCNO> 7 </DOCNO>\nriver otter\n</DOC>\n"
+    "<DOC>\n<DOCNO>12</DOCNO>owl's café: a/b? #1</DOC>",
     "Web track": '<?xml version="1.0"?>\n<!DOCTYPE w [\n<!ELEMENT topic (query)>\n]>\n<w>\n'
     '<!-- <topic number="1"> -->\n<topic number="7" type="x"><query>river otter</query>'
     '<subtopic number="1">no</subtopic></topic>\n'
@@ -51,7 +52,8 @@ FORMS = {
     "a JSON list": json.dumps([{"id": key, "query": text} for key, text in TWO.items()], indent=1),
     "a JSON object": json.dumps(TWO),
     "CSV": "7,river otter\n12,owl's café: a/b? #1\n",
-    "a spreadsheet": 'My topics;;\n;;\n"Notes";"Topic";"Text"\nx;7.0;"river\notter"\n;;\n;12.0;owl\'s café: a/b? #1',
+    "a spreadsheet": 'My topics;;\n;;\n"Notes";"Topic";"Text"\nx;7.0;"river\notter"\n;;\n'
+    ";12.0;owl's café: a/b? #1",
     "a spreadsheet with no header": "My topics,,\n7,river otter,\n,,\n12,owl's café: a/b? #1,\n",
     "a header in German": "Thema;Anfrage\n7;river otter\n12;owl's café: a/b? #1\n",
     "a frame's CSV": ",qid,query\n0,7,river otter\n1,12,owl's café: a/b? #1\n",

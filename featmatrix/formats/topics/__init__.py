@@ -11,7 +11,7 @@ from featmatrix.formats.ids import match_ids, match_topics
 from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.topics.forms import reader_of
 from featmatrix.formats.topics.lines import content_lines, records_of
-from featmatrix.formats.topics.record import FIELD_NAMES, Record
+from featmatrix.formats.topics.record import FIELD_NAMES, Record, folded
 
 MAX_TOPIC_CHARACTERS = 200_000
 MAX_ID_CHARACTERS = 1_000
@@ -35,7 +35,7 @@ def read_topics(
     if ids not in ("file", "position"):
         raise unknown("kind of topic ids", ids, ["file", "position"])
     lists = [fields] if isinstance(fields, str) else fields or []
-    names = [tables.folded(name) for one in lists for name in re.split(r"[,+]", one) if name.strip()]
+    names = [folded(name) for one in lists for name in re.split(r"[,+]", one) if name.strip()]
     origin = tables.source_name(source, "the topics")
     records = _records(_text_of(source), origin, names) if tables.is_path(source) else _values(source, origin)
     keys = _ids(records, origin) if ids == "file" else [str(place + 1) for place in range(len(records))]
@@ -124,7 +124,7 @@ def _listed_ids(text: str) -> list[Record]:
     """The ids of a file that holds nothing else, or none if it holds more."""
     rows = [(number, re.findall(r'[^\s,;"]+', line)) for number, line in content_lines(text)]
     rows = [(number, words) for number, words in rows if words]
-    if len(rows) > 1 and Record.of({tables.folded("".join(rows[0][1])).rstrip("s"): ""}, None).id is not None:
+    if len(rows) > 1 and Record.of({folded("".join(rows[0][1])).rstrip("s"): ""}, None).id is not None:
         del rows[0]  # A header.
     words = [(number, word) for number, row in rows for word in row]
     is_one_a_line = len(words) == len(rows)

@@ -4,11 +4,11 @@ import io
 import re
 from collections.abc import Iterator
 
-from featmatrix.errors import InputError, notice, shorten
+from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike
-from featmatrix.formats.topics.lines import SPACED
-from featmatrix.formats.topics.record import FIELD_NAMES, ID_NAMES, Record
+from featmatrix.formats.topics.lines import SPACED, skip_title
+from featmatrix.formats.topics.record import FIELD_NAMES, ID_NAMES, Record, folded
 
 _TEXT_NAMES = tuple(name for names in FIELD_NAMES.values() for name in names)
 
@@ -22,7 +22,7 @@ def find_header(lines: list[str], fields: list[str]) -> tables.Header | None:
 
 
 def read_with_header(text: str, path: PathLike, header: tables.Header) -> Iterator[Record]:
-    names = [tables.folded(name) for name in header.names]
+    names = [folded(name) for name in header.names]
     for line, cells in tables.rows_under(header, _lines(text, header.delimiter), path):
         padded = cells + [""] * len(names)
         yield Record.of({name: cell for name, cell in zip(names, padded, strict=False) if name}, line)
@@ -35,9 +35,7 @@ def read_without_header(text: str, path: PathLike, delimiter: str) -> Iterator[R
     ]
     rows = rows[_count_titles(rows, path) :]
     if len(rows) > 1 and len(sizes := {len(cells) for _, cells in rows}) == 1 and min(sizes) > 2:
-        cause = (
-            f"there are {min(sizes)} columns and no header that names them, such as qid, title, description"
-        )
+        cause = f"there are {min(sizes)} columns, and no header such as qid, title, description"
         raise InputError(cause, path, rows[0][0])
     for line, cells in rows:
         if len(cells) == 1 and " " in cells[0]:
@@ -58,9 +56,7 @@ def _count_titles(rows: list[tuple[int, list[str]]], path: PathLike) -> int:
             break
         first += 1
     for line, cells in rows[:first]:
-        notice(
-            f"{path}, line {line}: skipped '{shorten(' '.join(cells))}', which stands above the first topic."
-        )
+        skip_title(" ".join(cells), path, line)
     return first
 
 

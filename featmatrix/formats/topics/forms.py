@@ -21,7 +21,7 @@ _OPENINGS: list[tuple[re.Pattern[str], Reader]] = [
 _LINE_FORMS: list[tuple[re.Pattern[str], Reader]] = [
     *(
         (
-            re.compile(rf' *+(?:"[^"]*+"|[^\s,;|:]++) *+{re.escape(delimiter)}'),
+            re.compile(rf' *+(?:"[^"]*+"|[^\s,;|:]++)(?:(?<![.)]) ++)?{re.escape(delimiter)}'),
             partial(delimited.read_without_header, delimiter=delimiter),
         )
         for delimiter in tables.DELIMITERS

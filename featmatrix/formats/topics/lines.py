@@ -26,6 +26,10 @@ def content_lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
+def skip_title(title: str, path: PathLike, line: int) -> None:
+    notice(f"{path}, line {line}: skipped '{shorten(title)}', which stands above the first topic.")
+
+
 def read_prefixed(text: str, path: PathLike, form: re.Pattern[str]) -> Iterator[Record]:
     """Lines that start with their id. An indented line with no id goes on with the topic above."""
     topics: list[tuple[str, list[str], int]] = []
@@ -37,7 +41,7 @@ def read_prefixed(text: str, path: PathLike, form: re.Pattern[str]) -> Iterator[
         elif topics or line.lstrip()[0].isdigit():
             raise InputError(f"'{shorten(line)}' does not start with an id as the others do", path, number)
         else:
-            notice(f"{path}, line {number}: skipped '{shorten(line)}', which stands above the first topic.")
+            skip_title(line, path, number)
     # The 2009 Million Query track wrote `id:priority:text`.
     has_priority = form is COLON and len(topics) > 1 and all(_PRIORITY.match(one[1][0]) for one in topics)
     for topic, lines, number in topics:
