@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from featmatrix.errors import InputError
 
@@ -17,6 +17,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".z")
+_UNIX_COMPRESS = b"\x1f\x9d"
 MAX_RECORD_BYTES = 128 << 20
 """The limit on one line or one document."""
 
@@ -38,20 +39,47 @@ def assume_encoding(name: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
-    """A file's decompressed bytes. `-` is standard input."""
+def open_bytes(path: PathLike, member: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
+    """The decompressed bytes of a file, or of an archive's `member` by that name. `-` is standard input."""
     from xopen import xopen
 
-    try:
+    with faults_of(path):
         if str(path) == STANDARD_INPUT:
             yield sys.stdin.buffer
-        elif Path(path).suffix == ".Z":
-            import ncompress
+            return
+        with member or Path(path).open("rb") as file:
+            if file.peek(2).startswith(_UNIX_COMPRESS):  # type: ignore[attr-defined]
+                yield _uncompressed(file, path)
+            else:
+                with xopen(file, "rb", threads=0) as stream:
+                    yield stream
 
-            yield io.BytesIO(ncompress.decompress(Path(path).read_bytes()))
-        else:
-            with Path(path).open("rb") as file, xopen(file, "rb", threads=0) as stream:
-                yield stream
+
+def _uncompressed(file: IO[bytes], path: PathLike) -> IO[bytes]:
+    import ncompress
+
+    class Bounded(io.BytesIO):
+        def write(self, data: Any) -> int:
+            if self.tell() > 8 * MAX_RECORD_BYTES:
+                raise InputError(f"it expands to more than the limit of {self.tell() >> 20} MB", path)
+            return super().write(data)
+
+    stream = Bounded()
+    try:
+        ncompress.decompress(file, stream)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise EOFError(error) from None
+    stream.seek(0)
+    return stream
+
+
+@contextmanager
+def faults_of(path: PathLike) -> Iterator[None]:
+    """Report a missing or damaged file by its name."""
+    try:
+        yield
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(str(error.strerror).lower(), error.filename or path) from None
     except Exception as error:
@@ -60,7 +88,7 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
         is_damage = (
             isinstance(error, EOFError | zlib.error | lzma.LZMAError)
             or (isinstance(error, OSError) and error.errno is None)
-            or any(name in library for name in ("isal", "zlib", "zstd"))
+            or any(name in library for name in ("isal", "zlib", "zstd", "tarfile", "zipfile"))
         )
         if not is_damage:
             raise
@@ -73,7 +101,9 @@ def encoding_of(data: bytes, path: PathLike) -> str:
     if named := named_encoding.get():
         return named
     usual = ["utf_8", "utf_16", "cp1252", "latin_1"]
-    match = from_bytes(data, cp_isolation=usual, threshold=100.0, preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=usual, threshold=100.0, preemptive_behaviour=False)
+    # Not `best()`, which takes a short line of UTF-8 in mixed scripts for Windows-1252.
+    match = min(matches, key=lambda one: usual.index(one.encoding), default=None)
     if match is None:
         raise InputError("this is not UTF-8, UTF-16 or Windows-1252 text; name it with --encoding", path)
     return match.encoding

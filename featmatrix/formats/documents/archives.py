@@ -1,0 +1,81 @@
+"""The files inside tar and zip archives. Nothing is ever unpacked to disk."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from featmatrix.errors import InputError
+from featmatrix.formats.files import faults_of, open_bytes
+
+MAX_EXPANSION = 200
+FREE_EXPANSION_BYTES = 256 << 20
+"""A compressed file may always grow to this size; past it, to MAX_EXPANSION times its own."""
+
+
+def check_expansion(expanded: int, size: int, path: str) -> None:
+    if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * size):
+        raise InputError(f"it expands to more than the limit of {MAX_EXPANSION} times its size", path)
+
+
+def archive_kind(name: str, head: bytes) -> str | None:
+    if head[257:262] == b"ustar" or name.lower().endswith((".tar", ".tgz")):
+        return "tar"
+    is_office_file = b"[Content_Types].xml" in head or b"mimetype" in head[:60]
+    return "zip" if head.startswith(b"PK\x03\x04") and not is_office_file else None
+
+
+class _Forward(io.RawIOBase):
+    """A member of a tar stream, which can only be read on."""
+
+    def __init__(self, member: IO[bytes]):
+        self._member = member
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: bytearray) -> int:  # type: ignore[override]
+        data = self._member.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def members(path: str, kind: str) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """The name, size and content of each regular file, in the archive's order."""
+    size, expanded = Path(path).stat().st_size, 0
+    for name, member_size, member in _zip_members(path) if kind == "zip" else _tar_members(path):
+        expanded += member_size + 512
+        check_expansion(expanded, size, path)
+        yield name.removeprefix("./"), member_size, member
+
+
+def _zip_members(path: str) -> Iterator[tuple[str, int, IO[bytes]]]:
+    import zipfile
+
+    with faults_of(path), zipfile.ZipFile(path) as archive:
+        for entry in archive.infolist():
+            if entry.is_dir():
+                continue
+            try:
+                member = archive.open(entry)
+            except (RuntimeError, UnicodeError) as error:  # Encrypted, or packed in a way that Python lacks.
+                raise InputError(str(error), path) from None
+            yield entry.filename, entry.file_size, member
+
+
+def _tar_members(path: str) -> Iterator[tuple[str, int, IO[bytes]]]:
+    import tarfile
+
+    class Whole(tarfile.TarInfo):
+        @classmethod
+        def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "Whole":
+            if len(buf) < tarfile.BLOCKSIZE:  # tarfile would take a cut between two files for the end.
+                raise EOFError("the archive ends before its end mark")
+            return super().frombuf(buf, encoding, errors)
+
+    with open_bytes(path) as stream, tarfile.open(fileobj=stream, mode="r|", tarinfo=Whole) as archive:
+        for entry in archive:
+            if entry.isfile() and (member := archive.extractfile(entry)):
+                yield entry.name, entry.size, io.BufferedReader(_Forward(member))
+        while stream.read(1 << 20):  # The compression's checksum comes last.
+            pass

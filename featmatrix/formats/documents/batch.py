@@ -1,0 +1,109 @@
+"""What every reader of documents yields."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from featmatrix.arrays import Bytes, Longs, offsets_of
+from featmatrix.formats.columns import string_parts, strings, strings_from, take
+
+TITLE, BODY, HEADINGS, URL, INLINK = "title", "body", "headings", "url", "inlink"
+DOCNO, DATE, ADDRESS = "docno", "date", "address"
+MAX_DOCUMENT_BYTES = 64 << 20
+
+
+class Spans(NamedTuple):
+    """One field of many documents: stretches of UTF-8 text, in the order of their documents."""
+
+    text: Bytes
+    starts: Longs
+    ends: Longs
+    documents: Longs
+
+    @classmethod
+    def of(cls, column: pa.Array) -> "Spans":
+        text, offsets = string_parts(column)
+        return cls(text, offsets[:-1], offsets[1:], np.arange(len(column)))
+
+    @property
+    def size(self) -> int:
+        return int((self.ends - self.starts).sum())
+
+    def of_document(self, document: int) -> str:
+        first, last = np.searchsorted(self.documents, [document, document + 1])
+        pieces = (self.text[start:end] for start, end in zip(self.starts[first:last], self.ends[first:last], strict=True))
+        return " ".join(b" ".join(piece.tobytes() for piece in pieces).decode(errors="replace").split())
+
+
+class Links(NamedTuple):
+    """One row a link. Targets and anchors repeat, so they are dictionary arrays."""
+
+    documents: Longs
+    targets: pa.DictionaryArray
+    anchors: pa.DictionaryArray
+
+
+@dataclass
+class Document:
+    """One document, from a reader that cannot give many at a time."""
+
+    docno: str
+    fields: dict[str, bytes]
+    date: str = ""
+    address: str = ""
+    """What links to it are written as."""
+    targets: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Batch:
+    columns: dict[str, pa.Array]
+    """Strings kept for each document: always DOCNO; maybe URL, DATE and ADDRESS."""
+    fields: dict[str, Spans]
+    links: Links | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns[DOCNO])
+
+    @property
+    def size(self) -> int:
+        return sum(spans.size for spans in self.fields.values())
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> "Batch":
+        texts = {}
+        for name in dict.fromkeys(name for document in documents for name in document.fields):
+            cells = [document.fields.get(name, b"") for document in documents]
+            texts[name] = strings_from(b"".join(cells), offsets_of(list(map(len, cells))))
+        columns = {name: strings([getattr(one, name) for one in documents]) for name in (DOCNO, DATE, ADDRESS)}
+        if URL in texts:
+            columns[URL] = texts[URL]
+        links = None
+        if any(document.targets for document in documents):
+            links = Links(
+                np.repeat(np.arange(len(documents)), [len(document.targets) for document in documents]),
+                strings([target for one in documents for target in one.targets]).dictionary_encode(),
+                strings([anchor for one in documents for anchor in one.anchors]).dictionary_encode(),
+            )
+        return cls(columns, {name: Spans.of(column) for name, column in texts.items()}, links)
+
+    def take(self, documents: Longs) -> "Batch":
+        """The batch with only these documents, which are in ascending order."""
+        renumbered = np.full(len(self), -1)
+        renumbered[documents] = np.arange(len(documents))
+        fields = {}
+        for name, (text, starts, ends, owners) in self.fields.items():
+            kept = renumbered[owners] >= 0
+            fields[name] = Spans(text, starts[kept], ends[kept], renumbered[owners[kept]])
+        links = self.links
+        if links:
+            rows = np.flatnonzero(renumbered[links.documents] >= 0)
+            links = Links(renumbered[links.documents[rows]], take(links.targets, rows), take(links.anchors, rows))
+        return Batch({name: take(column, documents) for name, column in self.columns.items()}, fields, links)
+
+    def texts(self, document: int) -> dict[str, str]:
+        return {name: text for name, spans in self.fields.items() if (text := spans.of_document(document))}

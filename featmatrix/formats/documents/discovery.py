@@ -1,0 +1,194 @@
+"""Which of the files that the user points at hold documents, and how to share them out among tasks."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from featmatrix.errors import InputError, count, some
+from featmatrix.formats.documents import datasets
+from featmatrix.formats.documents.archives import archive_kind, members
+from featmatrix.formats.documents.reading import BLOCK_BYTES, DATASET, HEAD_BYTES, Part, head_text, next_record
+from featmatrix.formats.documents.registry import FORMATS, Claim, Origin, ReadOptions
+from featmatrix.formats.documents.web import PAGE_SUFFIXES
+from featmatrix.formats.files import faults_of, open_bytes, plain_name
+from featmatrix.formats.output import LOCK_NAME
+
+_OUR_NAMES = {"index", "models", "runs", "coverage", "sweep", "cache", "matrix.parquet", "report.html", "judge.html"}
+_OUR_NAMES |= {"last-training.json"}
+_HIDDEN = re.compile(r"(^|/)(\.[^/]|__MACOSX/|Thumbs\.db$|desktop\.ini$|~\$)")
+_ABOUT_THE_DATA = re.compile(r"(^|/)(read_?me|licen[cs]e|copyright|copying)(\.\w+)?$", re.IGNORECASE)
+_NOT_DOCUMENTS = re.compile(r"(^|[/._-])(qrels?|queries|topics)([/._-]|$)", re.IGNORECASE)
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".pdf", ".js", ".css", ".woff", ".woff2", ".ttf", ".dtd")
+_COMPRESSION_RATIO = 4
+
+
+class File(NamedTuple):
+    path: str
+    name: str
+    """Its path from the folder that the user gave."""
+    stamp: tuple[int, ...]
+    """Its size, and what changes when it is written to."""
+
+
+def _file(path: str, name: str) -> File:
+    with faults_of(path):
+        status = os.stat(path)  # noqa: PTH116
+    return File(path, name, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+
+
+def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[File]:
+    seen.add(folder)
+    with faults_of(folder):
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    is_output = any(entry.name == LOCK_NAME for entry in entries)
+    if is_output and prefix:
+        return
+    for entry in entries:
+        if is_output and (entry.name in _OUR_NAMES or entry.name.startswith(".")):
+            continue
+        if not entry.is_dir():
+            if entry.is_file():
+                yield _file(entry.path, prefix + entry.name)
+        elif not entry.name.startswith(".") and (real := os.path.realpath(entry.path)) not in seen:
+            yield from _walk(real, f"{prefix}{entry.name}/", seen)
+
+
+def list_files(source: str, others: Collection[str] = ()) -> list[File]:
+    """The files at a path, but for `others`, which are the topics and qrels, and for our own output."""
+    if source.startswith(datasets.PREFIX):
+        behind = [file for path in datasets.local_files(source) for file in list_files(path)]
+        return [File(source, "", tuple(number for file in behind for number in file.stamp) or (0,))]
+    if not Path(source).is_dir():
+        file = _file(source, "")
+        if not Path(source).is_file():
+            raise InputError("a collection is read more than once, so it must be a file and not a pipe", source)
+        return [file]
+    return [file for file in _walk(source, "", set()) if file.path not in others]
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    file: File
+    name: str
+    size: int
+    format: str = ""
+    claim: Claim = Claim.NONE
+    archive: str | None = None
+    member: str = ""
+
+
+def _recognised(candidate: _Candidate, head: bytes, options: ReadOptions) -> _Candidate:
+    name = candidate.name
+    path = candidate.file.path + (f"/{candidate.member}" if candidate.member else "")
+    origin = Origin(path, name, options, head_text(head))
+    if name.lower().endswith(PAGE_SUFFIXES) and "<docno" not in origin.head[:200].lower():
+        return replace(candidate, format="html", claim=Claim.PAGE)
+    best, claim = "", Claim.NONE
+    for format_name, known in FORMATS.items():
+        if claim < Claim.SURE and (own := known.claim(origin)) > claim:
+            best, claim = format_name, own
+    is_among_others = bool(candidate.file.name or candidate.member)
+    if is_among_others and (_ABOUT_THE_DATA.search(name) or (claim > Claim.PAGE and _NOT_DOCUMENTS.search(name) and best not in ("trec", "trecweb", "warc"))):
+        claim = Claim.NONE
+    return replace(candidate, format=best, claim=claim)
+
+
+def _plain(name: str) -> str:
+    folder, slash, last = name.rpartition("/")
+    return folder + slash + plain_name(last)
+
+
+def _candidates(file: File, options: ReadOptions) -> Iterator[_Candidate]:
+    itself = _Candidate(file, _plain(file.name or Path(file.path).name), file.stamp[0])
+    if _HIDDEN.search(file.name) or file.name.lower().endswith(_MEDIA):
+        yield itself
+        return
+    if file.name.lower().endswith(PAGE_SUFFIXES):
+        yield replace(itself, format="html", claim=Claim.PAGE)
+        return
+    with open_bytes(file.path) as stream:
+        head = stream.read(HEAD_BYTES)
+    if not (kind := archive_kind(itself.name, head)):
+        yield _recognised(itself, head, options)
+        return
+    inside = []
+    for name, size, member in members(file.path, kind):
+        candidate = _Candidate(file, _plain(name), size, archive=kind, member=name)
+        if not _HIDDEN.search(name) and not name.lower().endswith(_MEDIA):
+            with open_bytes(f"{file.path}/{name}", member) as stream:
+                candidate = _recognised(candidate, stream.read(HEAD_BYTES), options)
+        inside.append(candidate)
+    # An archive of a folder names its files as the folder itself would.
+    tops = {one.name.partition("/")[0] + "/" for one in inside if not _HIDDEN.search(one.name)}
+    top = tops.pop() if len(tops) == 1 else ""
+    yield from (replace(one, name=one.name.removeprefix(top)) for one in inside)
+
+
+def _chosen(candidates: list[_Candidate]) -> list[_Candidate]:
+    """The files of the surest kind, unless they are a few strays among a mass of pages or texts."""
+    files, sizes = Counter(one.claim for one in candidates), Counter[Claim]()
+    for one in candidates:
+        sizes[one.claim] += one.size
+    best = max(files, default=Claim.NONE)
+    for claim in (Claim.PAGE, Claim.TEXT):
+        outnumbers = files[claim] > (1 if best == Claim.LIKELY else 10) * files[best]
+        if best > claim and outnumbers and (sizes[claim] > sizes[best] or best == Claim.LIKELY):
+            best = claim
+    if best == Claim.TEXT:  # A text that happens to look like a table is one of the texts.
+        is_text = FORMATS["text"].claim
+        texts = (one for one in candidates if one.claim and is_text(Origin("", one.name, ReadOptions())))
+        return [replace(one, format="text") for one in texts if one.claim != Claim.PAGE]
+    return [one for one in candidates if best and one.claim == best]
+
+
+def _parts_of_file(candidate: _Candidate) -> Iterator[Part]:
+    file, boundary = candidate.file, FORMATS[candidate.format].boundary
+    is_compressed = candidate.name != (file.name or Path(file.path).name)
+    weight = candidate.size * (_COMPRESSION_RATIO if is_compressed else 1)
+    whole = Part(file.path, file.stamp, ((candidate.name, candidate.format, ""),), weight)
+    if boundary is None or candidate.size < 2 * BLOCK_BYTES:
+        yield whole
+        return
+    with open_bytes(file.path) as stream, Path(file.path).open("rb") as raw:
+        head = raw.read(HEAD_BYTES)
+        if stream.read(HEAD_BYTES) != head or b"\0" in head[:4]:  # Compressed or UTF-16: it cannot be cut.
+            yield whole
+            return
+        start = 0
+        while start < candidate.size:
+            raw.seek(start + BLOCK_BYTES)
+            end = min(start + BLOCK_BYTES + next_record(raw, boundary, file.path)[1], candidate.size)
+            yield replace(whole, weight=end - start, span=(start, end))
+            start = end
+
+
+def plan(sources: Sequence[str], files: Sequence[list[File]], options: ReadOptions) -> tuple[list[Part], list[str]]:
+    """The parts to read, and notices of the files that are not read."""
+    parts, notices = list[Part](), []
+    for source, listed in zip(sources, files, strict=True):
+        if source.startswith(datasets.PREFIX):
+            parts.append(Part(source, listed[0].stamp, ((source, DATASET, ""),), 0))
+            continue
+        candidates = [one for file in listed for one in _candidates(file, options)]
+        chosen = _chosen(candidates)
+        if not chosen:
+            raise InputError("no documents here: no file is in a format for collections", source)
+        read = {(one.file.path, one.member) for one in chosen}
+        if skipped := [one.name for one in candidates if (one.file.path, one.member) not in read]:
+            notices.append(f"Skipped {count(len(skipped), 'file')} in {source}, as not documents: {some(skipped)}")
+        in_archives: dict[File, list[_Candidate]] = {}
+        for one in chosen:
+            if one.archive:
+                in_archives.setdefault(one.file, []).append(one)
+            else:
+                parts += _parts_of_file(one)
+        for file, inside in in_archives.items():
+            contents = tuple((one.name, one.format, one.member) for one in inside)
+            weight = sum(one.size for one in inside)
+            parts.append(Part(file.path, file.stamp, contents, weight, archive=inside[0].archive))
+    # A file named twice, or also through its folder, is read once.
+    return sorted({(part.path, part.span): part for part in parts}.values(), key=lambda p: (p.path, p.span)), notices

@@ -1,0 +1,139 @@
+"""Crawls and folders of pages: TRECWEB, WARC, HTML files and text files."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import IO
+from urllib.parse import quote
+
+from featmatrix.errors import InputError
+from featmatrix.formats import urls
+from featmatrix.formats.documents.batch import BODY, MAX_DOCUMENT_BYTES, URL, Document
+from featmatrix.formats.documents.pages import read_page
+from featmatrix.formats.documents.registry import Claim, Origin, by_suffix, collection_format, line_at
+from featmatrix.formats.files import to_utf8
+
+PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
+TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
+
+_DOC_END = re.compile(rb"</doc\s*>", re.IGNORECASE)
+_DOC_START = re.compile(rb"<doc[\s>]", re.IGNORECASE)
+_DOCNO = re.compile(rb"<docno>\s*([^<]*)</docno>", re.IGNORECASE)
+_HEADER_START, _HEADER_END = re.compile(rb"<dochdr>", re.IGNORECASE), re.compile(rb"</dochdr>", re.IGNORECASE)
+
+
+def _whole(stream: IO[bytes], origin: Origin) -> bytes:
+    data = stream.read(MAX_DOCUMENT_BYTES + 1)
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise InputError(f"a document is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB", origin.path)
+    return data
+
+
+def _fetched(content: bytes, docno: str, url: str, headers: dict[str, str], origin: Origin) -> Document:
+    kind = headers.get("content-type", "")
+    if kind.lower().startswith("text/plain"):
+        fields = {BODY: to_utf8(content, origin.path), URL: url.encode()}
+        document = Document(docno, fields, address=urls.address(url))
+    else:
+        document = read_page(content, docno, url, urls.address(url), origin.path, kind)
+    document.date = headers.get("last-modified") or headers.get("date", "")
+    return document
+
+
+def _claim_trecweb(origin: Origin) -> Claim:
+    return Claim.SURE if re.match(r"\s*<doc>.*<dochdr>", origin.head, re.I | re.DOTALL) else Claim.NONE
+
+
+@collection_format("trecweb", _claim_trecweb, boundary=_DOC_END, decodes=True)
+def read_trecweb(block: bytes, origin: Origin) -> Iterator[Document]:
+    position = 0
+    while start := _DOC_START.search(block, position):
+        end = _DOC_END.search(block, start.end())
+        docno = end and _DOCNO.search(block, start.end(), end.start())
+        if not end or not docno or _DOCNO.search(block, docno.end(), end.start()):
+            cause = "has no <DOCNO>" if end and not docno else "has no </DOC>: the file is truncated or damaged"
+            raise InputError(f"this <DOC> {cause}", origin.path, line_at(block, start.start()))
+        opening = _HEADER_START.search(block, docno.end(), end.start())
+        closing = opening and _HEADER_END.search(block, opening.end(), end.start())
+        header = block[opening.end() : closing.start()] if opening and closing else b""
+        first, *lines = to_utf8(header, origin.path).decode().strip().splitlines() or [""]
+        headers = {key.strip().lower(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+        content = block[(closing or docno).end() : end.start()]
+        name = to_utf8(docno[1], origin.path).decode().strip()
+        yield _fetched(content, name, first.partition(" ")[0], headers, origin)
+        position = end.end()
+
+
+@collection_format("warc", lambda origin: Claim.SURE if origin.head.startswith("WARC/") else Claim.NONE)
+def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Document]:
+    from warcio.archiveiterator import ArchiveIterator
+    from warcio.exceptions import ArchiveLoadFailed
+    from warcio.statusandheaders import StatusAndHeadersParserException
+
+    class Strict:
+        """warcio takes the end of a truncated gzip stream for the end of the archive."""
+
+        tell = stream.tell
+
+        def read(self, size: int = -1) -> bytes:
+            try:
+                return stream.read(size)
+            except EOFError as error:
+                raise OSError(str(error)) from None
+
+    try:
+        records = ArchiveIterator(Strict())
+        for record in records:
+            about, http = record.rec_headers, record.http_headers
+            headers = {"content-type": record.content_type or "", "date": about.get_header("WARC-Date", "")}
+            if http:
+                headers |= {"content-type": ""} | {key.lower(): value for key, value in http.headers}
+            trec_id, url = about.get_header("WARC-TREC-ID"), about.get_header("WARC-Target-URI", "")
+            is_page = bool(re.match(r"$|text/(html|plain)|application/xhtml", headers["content-type"], re.I))
+            is_found = not http or http.get_statuscode().startswith("2")
+            is_fetched = record.rec_type in ("response", "resource", "conversion") and url.startswith("http")
+            is_wanted = trec_id or (is_fetched and is_page and is_found)
+            content = _whole(record.content_stream(), origin) if is_wanted else b""
+            while record.raw_stream.read(1 << 20):
+                pass
+            if getattr(record.raw_stream, "limit", 1):
+                raise EOFError
+            if is_wanted:
+                yield _fetched(content, trec_id or url.replace(" ", "%20"), url, headers, origin)
+    except (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, AttributeError):
+        raise InputError("a WARC record is truncated or damaged", origin.path) from None
+
+
+def _docno(origin: Origin) -> str:
+    path = PurePosixPath(origin.name)
+    name = origin.name.removesuffix(path.suffix) if path.suffix.lower() in PAGE_SUFFIXES + TEXT_SUFFIXES else origin.name
+    return re.sub(r"\s", lambda space: quote(space[0]), name)
+
+
+def _url(origin: Origin) -> str:
+    base = origin.options.base_url
+    return f"{base.rstrip('/')}/{quote(origin.name, errors='replace')}" if base else ""
+
+
+def _claim_html(origin: Origin) -> Claim:
+    looks_so = not origin.name.lower().endswith(TEXT_SUFFIXES) and re.match(r"\s*<(!doctype )?html", origin.head, re.I)
+    return Claim.PAGE if looks_so else by_suffix(Claim.PAGE, *PAGE_SUFFIXES)(origin)
+
+
+@collection_format("html", _claim_html, one_document=True)
+def read_html(stream: IO[bytes], origin: Origin) -> Iterator[Document]:
+    url = _url(origin)
+    address = urls.address(url or "/" + quote(origin.name, errors="replace"))
+    yield read_page(_whole(stream, origin), _docno(origin), url, address, origin.path)
+
+
+def _claim_text(origin: Origin) -> Claim:
+    suffix = PurePosixPath(origin.name).suffix.lower()
+    is_text = suffix in TEXT_SUFFIXES or (not suffix[1:].isalpha() and "\0" not in origin.head)
+    return Claim.TEXT if is_text else Claim.NONE
+
+
+@collection_format("text", _claim_text, one_document=True)
+def read_text_file(stream: IO[bytes], origin: Origin) -> Iterator[Document]:
+    fields = {BODY: to_utf8(_whole(stream, origin), origin.path), URL: _url(origin).encode()}
+    yield Document(_docno(origin), fields)

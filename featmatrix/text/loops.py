@@ -1,0 +1,147 @@
+"""Bytes into the numbers of distinct raw words, without making a string for each token."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from featmatrix.arrays import Bytes, Ints, Longs, Out
+from featmatrix.compiled import loop, step
+
+SPACE, PUNCTUATION = 0, 1
+SLOT_BYTES = 12
+"""A slot of the table holds this many of a word's bytes, so most look-ups touch nothing else."""
+SCRATCH_PADDING = 16
+TABLE_FULL = -1
+
+FOLDED = np.array(
+    [
+        byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() else int(not chr(byte).isspace())
+        for byte in range(256)
+    ],
+    np.uint8,
+)
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
+_MIXER = -7046029254386353131
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _load_eight(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer_type = context.get_value_type(types.int64).as_pointer()
+        return builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), pointer_type), align=1)
+
+    return types.int64(array, types.int64), generate
+
+
+@step
+def _bytes_at(array: Bytes, start: int, count: int) -> int:
+    """Up to eight bytes as one number."""
+    _ = array[start + 7]  # Costs nothing, and lets a run with bounds checks see this read.
+    return int(_load_eight(array, start) & _LOW_BYTES[np.uint64(count)])
+
+
+@step
+def _same_tail(folded: Bytes, start: int, length: int, spelling: Bytes, stored: int) -> bool:
+    for i in range(SLOT_BYTES, length):
+        if spelling[stored + i] != folded[start + i]:
+            return False
+    return bool(spelling[stored + length] == 10)
+
+
+@loop
+def scan(
+    text: Bytes,
+    starts: Longs,
+    ends: Longs,
+    folded: Out[Bytes],
+    edges: Out[Ints],
+    table: Out[Longs],
+    spelling: Out[Bytes],
+    spelling_starts: Out[Longs],
+    word_count: int,
+    codes: Out[Ints],
+    code_ends: Out[Longs],
+) -> int:
+    """Write `2 × word number + joined` for each raw word of each span. Returns the new word count."""
+    slot_mask = len(table) // 2 - 1
+    written = 0
+    for span in range(len(starts)):
+        source = text[starts[span] : ends[span]]
+        edge_count, was_word = 0, False
+        for i in range(len(source)):
+            byte = FOLDED[source[i]]
+            folded[i] = byte
+            edges[np.uint64(edge_count)] = i
+            is_word = byte > PUNCTUATION
+            edge_count += is_word != was_word
+            was_word = is_word
+        edges[edge_count] = len(source)
+
+        previous_end = -1
+        for edge in range(0, edge_count, 2):
+            start, end = int(edges[np.uint64(edge)]), int(edges[np.uint64(edge + 1)])
+            length = end - start
+            head = _bytes_at(folded, start, min(length, 8))
+            neck = _bytes_at(folded, start + 8, min(max(length - 8, 0), SLOT_BYTES - 8))
+            mixed = (head ^ (head >> 29) ^ (neck << 20)) * _MIXER
+            for i in range(SLOT_BYTES, length):
+                mixed = (mixed ^ (mixed >> 29) ^ folded[start + i]) * _MIXER
+            slot = (mixed >> 36) & slot_mask
+            while True:
+                held, rest = table[np.uint64(2 * slot)], table[np.uint64(2 * slot + 1)]
+                word = rest >> 32
+                if held == head and rest & 0xFFFFFFFF == neck:
+                    if length < SLOT_BYTES or _same_tail(folded, start, length, spelling, spelling_starts[word]):
+                        break
+                elif held == 0:
+                    word = word_count
+                    word_count += 1
+                    if word_count >= len(spelling_starts):
+                        return TABLE_FULL
+                    table[2 * slot], table[2 * slot + 1] = head, word << 32 | neck
+                    stored = spelling_starts[word]
+                    for i in range(length):
+                        spelling[stored + i] = folded[start + i]
+                    spelling[stored + length] = 10
+                    spelling_starts[word + 1] = stored + length + 1
+                    break
+                slot = (slot + 1) & slot_mask
+
+            before = start - 1
+            while before >= 0 and folded[np.uint64(before)] == PUNCTUATION:
+                before -= 1
+            codes[np.uint64(written)] = 2 * word + (previous_end > before >= 0)
+            written += 1
+            previous_end = end
+        code_ends[span] = written
+    return word_count
+
+
+@loop
+def expand(
+    raw_codes: Ints,
+    raw_ends: Longs,
+    piece_offsets: Ints,
+    pieces: Ints,
+    ends_in_space: Bytes,
+    codes: Out[Ints],
+    code_ends: Out[Longs],
+) -> int:
+    """Replace each raw word by the words that it holds."""
+    written, start = 0, 0
+    for span in range(len(raw_ends)):
+        may_join = 0
+        for raw_code in raw_codes[start : raw_ends[span]]:
+            raw = raw_code >> 1
+            may_join &= raw_code
+            for piece in range(piece_offsets[raw], piece_offsets[raw + 1]):
+                codes[np.uint64(written)] = pieces[np.uint64(piece)] & (~1 | may_join)
+                written += 1
+                may_join = 1
+            may_join &= 1 - ends_in_space[raw]
+        start = raw_ends[span]
+        code_ends[span] = written
+    return written
