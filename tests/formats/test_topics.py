@@ -49,6 +49,9 @@ FORMS = {
     "</text></query>\n<query><number>12</number><text>owl's café: a/b? #1</text></query></parameters>",
     "JSON Lines": '{"_id": "7", "title": "", "text": "river otter", "metadata": {"query": "no"}}\n\n'
     '{"qid": 12, "query": "owl\'s caf\\u00e9: a/b? #1"}',
+    "pasted JSON Lines": "```jsonl\n// my topics\n"
+    + "".join(json.dumps({"id": key, "query": text}) + "\n" for key, text in TWO.items())
+    + "```\n",
     "a JSON list": json.dumps([{"id": key, "query": text} for key, text in TWO.items()], indent=1),
     "a JSON object": json.dumps(TWO),
     "CSV": "7,river otter\n12,owl's café: a/b? #1\n",
@@ -165,14 +168,15 @@ def test_bare_queries_need_positions(write):
         ("[" * 2 + "1" + ",[" * 100_000, "line 1"),
         ("<html><p>hello</p></html>", "there is no <top>"),
         ("\n\n", "there are no topics"),
-        ("1\n2\n", None),
+        ("1\n2\n", "ids, but no text"),
+        ("\towl elk\n1\ta\n2\tb\n", "line 1: this topic has no id"),
         ("1 0 d1 1\n1 0 d2 0\n", "twice"),
         ("1\t" + "a" * (MAX_TOPIC_CHARACTERS + 1), "line 1: topic 1 is longer than the limit"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_faults_are_named_with_their_line(write, content, message):
-    with pytest.raises(InputError, match=message or "no text") as refusal:
+    with pytest.raises(InputError, match=message) as refusal:
         read_topics(write(content))
     assert "topics.txt" in str(refusal.value)
 

@@ -82,7 +82,7 @@ def _text_of(path: PathLike) -> str:
     text = read_text(path, MAX_FILE_BYTES).replace("\ufeff", "").replace("\xa0", " ")
     if "\0" in text:
         raise InputError("this is not a text file; if it is UTF-16, name that with --encoding", path)
-    return text.rstrip("\x1a")
+    return re.sub(r"(?m)^```\w*+$", "", text) if "```" in text else text
 
 
 def _records(text: str, path: PathLike, fields: list[str]) -> list[Record]:

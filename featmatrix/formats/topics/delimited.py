@@ -24,6 +24,8 @@ def find_header(lines: list[str], fields: list[str]) -> tables.Header | None:
 def read_with_header(text: str, path: PathLike, header: tables.Header) -> Iterator[Record]:
     names = [folded(name) for name in header.names]
     for line, cells in tables.rows_under(header, _lines(text, header.delimiter), path):
+        if not any(map(str.isalnum, "".join(cells))):
+            continue  # A rule under the header.
         padded = cells + [""] * len(names)
         yield Record.of({name: cell for name, cell in zip(names, padded, strict=False) if name}, line)
 
@@ -49,7 +51,9 @@ def _count_titles(rows: list[tuple[int, list[str]]], path: PathLike) -> int:
     """How many leading rows are a title, or a header in words that we do not know."""
     is_numbered = [SPACED.fullmatch(cells[0]) is not None or cells[0][:1].isdigit() for _, cells in rows]
     first = is_numbered.index(True) if sum(is_numbered) > 1 else 0
-    if not all(is_numbered[first:]) or sum(len(cells) > 1 for _, cells in rows[:first]) > 1:
+    headers = [cells for _, cells in rows[:first] if len(cells) > 1]
+    is_header = len(headers) <= 1 and all(cell.isalpha() for cells in headers for cell in cells)
+    if not (is_header and all(is_numbered[first:])):
         first = 0
     while first < len(rows) - 1 and len(rows[first][1]) == 1 and " " in rows[first][1][0]:
         if is_numbered[first]:

@@ -14,7 +14,7 @@ Reader = Callable[[str, PathLike], Iterator[Record]]
 _HEAD_CHARACTERS = 100_000
 
 _OPENINGS: list[tuple[re.Pattern[str], Reader]] = [
-    (re.compile(r"\A\s*+(?:\{|\[\s*+[{\]\"\d])"), lines.read_json),
+    (re.compile(r"\A(?:\s*+(?:#|//).*+)*+\s*+(?:\{|\[\s*+[{\]\"\d])"), lines.read_json),
     (re.compile(r"\A\s*+<[?!A-Za-z]|^[ \t]*+<(?i:top|topic|parameters)>[ \t]*+$", re.M), tagged.read_tagged),
     (lines.SMART_START, lines.read_smart),
 ]

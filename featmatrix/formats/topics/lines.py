@@ -67,7 +67,7 @@ def read_smart(text: str, _: PathLike) -> Iterator[Record]:
 
 def read_json(text: str, path: PathLike) -> Iterator[Record]:
     """JSON Lines, a list of objects, or one object from ids to texts."""
-    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
+    decoder, space = json.JSONDecoder(), re.compile(r"(?:\s++|(?:#|//).*+)*+")
     position, line = 0, 1
     while (start := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         line += text.count("\n", position, start)
