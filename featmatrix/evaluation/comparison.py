@@ -122,7 +122,7 @@ def compare_runs(
     baseline: str | None = None,
     settings: Settings | None = None,
 ) -> Comparison:
-    """Evaluate named runs on `topics`, where one that a run lacks counts 0. The first is the default baseline."""
+    """Named runs on `topics`, where one that a run lacks counts 0. The first is the default baseline."""
     asked = resolve(measures)
     extras = [measure.residual for measure in asked if measure.residual] + resolve(JUDGED)
     every: list[Measure] = [*asked, *extras]

@@ -13,11 +13,10 @@ from featmatrix.spec import Spec, parse, split_list
 
 def resolve(names: str | Iterable[object], rel: int = 1) -> list[Measure]:
     """The measures of some comma-separated lists, in the order given. Each gives a number for each topic."""
-    found = (
-        measure
-        for item in _items(names)
-        for measure in (trec_measures([trec], rel) if (trec := split_name(item)) else [_measure(item, rel)])
-    )
+    found = []
+    for item in _items(names):
+        trec = split_name(item)
+        found += trec_measures([trec], rel) if trec else [_measure(item, rel)]
     measures = {measure.name: measure for measure in found if measure.has_topic_rows and not measure.is_text}
     if not measures:
         raise InputError("name a measure that has a value for each topic, such as AP or nDCG@10")
@@ -25,7 +24,7 @@ def resolve(names: str | Iterable[object], rel: int = 1) -> list[Measure]:
 
 
 def resolve_as_trec_eval(names: str | Iterable[object], rel: int = 1) -> list[Measure]:
-    """trec_eval's measures in its fixed order, whether or not they have values for topics; then the others."""
+    """trec_eval's measures in its fixed order, those without values for topics too; then the others."""
     items = {item: split_name(item) for item in _items(names)}
     others = [_measure(item, rel) for item, trec in items.items() if trec is None]
     return trec_measures(filter(None, items.values()), rel) + others

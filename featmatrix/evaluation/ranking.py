@@ -82,6 +82,8 @@ class Ranking:
     """The length of each topic's list."""
     listed: Rows
     """The retrieved documents that the qrels list."""
+    remembered: dict[object, Floats] = field(default_factory=dict)
+    """For measures that are cheaper to compute together."""
 
     def hits(self, rel: int = 1, k: int | None = None) -> Rows:
         """The relevant documents in the top k."""

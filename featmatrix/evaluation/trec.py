@@ -22,7 +22,7 @@ _RECALLS = "0,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1"
 
 @dataclass(frozen=True)
 class Family:
-    """One of trec_eval's measures. `compute` takes the ranking, `rel`, and a parameter as `k` if it has one."""
+    """One of trec_eval's measures. `compute` takes the ranking, `rel`, and any parameter as `k`."""
 
     compute: Callable[..., Array]
     parameter: Any = None
