@@ -43,7 +43,9 @@ class Newsroom:
     def story(self, docno, subject):
         words = self.write(subject, int(self.random.gamma(3, 167)) + 5, self.random.uniform(0, 0.2))
         lines = (" ".join(words[i : i + 11]) for i in range(0, len(words), 11))
-        text = "\n".join(f"{line}," if i % 2 == 0 else f"{line}.".capitalize() for i, line in enumerate(lines))
+        text = "\n".join(
+            f"{line}," if i % 2 == 0 else f"{line}.".capitalize() for i, line in enumerate(lines)
+        )
         head = " ".join(self.write(subject, 7, 0.3)).title()
         return (
             f"<DOC>\n<DOCNO> {docno} </DOCNO>\n<FILEID>AP-NR-{docno[2:]}EST</FILEID>\n"
@@ -74,7 +76,11 @@ def news(scale=1):
     lines = []
     for subject in range(TOPICS):
         relevant = np.flatnonzero(subjects == subject)[:60]
-        others = room.random.choice(np.flatnonzero(subjects != subject), JUDGED - len(relevant), replace=False)
-        lines += [f"{subject + 1} 0 {docnos[i]} {int(subjects[i] == subject)}\n" for i in [*relevant, *others]]
+        others = room.random.choice(
+            np.flatnonzero(subjects != subject), JUDGED - len(relevant), replace=False
+        )
+        lines += [
+            f"{subject + 1} 0 {docnos[i]} {int(subjects[i] == subject)}\n" for i in [*relevant, *others]
+        ]
     (folder / "qrels.txt").write_text("".join(lines))
     return folder

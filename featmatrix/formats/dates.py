@@ -31,7 +31,9 @@ def _by_pattern(text: str, patterns: list[re.Pattern[str]]) -> float | None:
     match = next(filter(None, (pattern.search(text) for pattern in patterns)), None)
     if not match:
         return None
-    parts = {"month": "1", "day": "1"} | {key: value.lower() for key, value in match.groupdict().items() if value}
+    parts = {"month": "1", "day": "1"} | {
+        key: value.lower() for key, value in match.groupdict().items() if value
+    }
     year = int(parts["year"])
     if len(parts["year"]) == 2:
         year += 1900 if year >= 50 else 2000

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -19,7 +20,6 @@ from featmatrix.formats.documents.reading import Part, read_parts
 from featmatrix.formats.documents.registry import ReadOptions
 from featmatrix.formats.files import assume_encoding
 from featmatrix.index import links
-from featmatrix.index.reader import Index
 from featmatrix.index.segment import Segment, write_segment
 from featmatrix.index.store import Damaged, Store, string_arrays, write_store
 from featmatrix.index.tasks import SUFFIX, Task, digest, run_task, share_out
@@ -29,7 +29,9 @@ from featmatrix.workers import Workers
 LAYOUT = 1
 """Raise it with any change to what a segment holds, so that cached indexes are rebuilt."""
 
-_OUR_FILE = re.compile(r"[0-9a-f]{24}\.(\d+\.segment|anchors|catalog|\w+\.derived)")
+KEPT_INDEXES = 3
+
+_OUR_FILE = re.compile(r"[0-9a-f]{24}\.(\d+\.segment|anchors|catalog)")
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class Collection:
     """The command's other inputs, which may lie in the collection's folder."""
 
 
-def open_index(collection: Collection, folder: Path, workers: Workers) -> Index:
-    """The caller has `folder` to itself while this runs."""
+def open_index(collection: Collection, folder: Path, workers: Workers) -> Path:
+    """The path of an up-to-date catalog. The caller has `folder` to itself while this runs."""
     files = [list_files(source, collection.not_documents) for source in collection.sources]
     settings_key = digest(LAYOUT, __version__, collection.analyzer.settings(), collection.options)
     key = digest(settings_key, sorted(files), collection.links and list_files(collection.links))
@@ -56,14 +58,28 @@ def open_index(collection: Collection, folder: Path, workers: Workers) -> Index:
         blank = Task(folder, settings_key, collection.analyzer, collection.options, ())
         tasks = [replace(blank, parts=group) for group in _groups(parts, blank, workers.jobs)]
         _Catalog(collection, tasks, workers, notices).write(path)
-        kept = {path.name, *Store(path).header["files"]}
-        for old in folder.iterdir():
-            if _OUR_FILE.fullmatch(old.name) and old.name not in kept:
-                old.unlink(missing_ok=True)
-    index = Index(path)
-    for message in index.catalog.header["notices"]:
+        _evict(path, collection)
+    for message in Store(path).header["notices"]:
         notice(message)
-    return index
+    return path
+
+
+def _evict(current: Path, collection: Collection) -> None:
+    """Keep this index, and those of the last few other collections."""
+    kept = [{current.name, *Store(current).header["files"]}]
+    for path in sorted(current.parent.glob("*.catalog"), key=lambda one: -one.stat().st_mtime):
+        with suppress(Damaged):
+            header = Store(path, verify=True).header
+            sources = header["sources"]
+            if (
+                len(kept) < KEPT_INDEXES
+                and not set(sources) & set(collection.sources)
+                and Path(sources[0]).exists()
+            ):
+                kept.append({path.name, *header["files"]})
+    for old in current.parent.iterdir():
+        if _OUR_FILE.fullmatch(old.name) and not any(old.name in names for names in kept):
+            old.unlink(missing_ok=True)
 
 
 def _verify(path: Path) -> None:
@@ -72,7 +88,9 @@ def _verify(path: Path) -> None:
 
 def _is_whole(path: Path, workers: Workers) -> bool:
     try:
-        list(workers.map(_verify, [path.with_name(name) for name in Store(path, verify=True).header["files"]]))
+        list(
+            workers.map(_verify, [path.with_name(name) for name in Store(path, verify=True).header["files"]])
+        )
     except Damaged:
         if path.exists():
             notice(f"The index in {path.parent} is damaged, and is being rebuilt.")
@@ -91,7 +109,9 @@ def _groups(parts: list[Part], blank: Task, jobs: int) -> list[tuple[Part, ...]]
             continue
         if keys and all(key in left for key in keys):
             groups.append(tuple(left.pop(key) for key in keys))
-    return sorted(groups + share_out(list(left.values()), jobs), key=lambda group: (group[0].path, group[0].span))
+    return sorted(
+        groups + share_out(list(left.values()), jobs), key=lambda group: (group[0].path, group[0].span)
+    )
 
 
 class _Catalog:
@@ -113,7 +133,9 @@ class _Catalog:
         stores = [Store(tasks[0].folder / name) for own in names for name in own]
         self.bases = offsets_of([store.header["size"] for store in stores])
         no_terms = np.zeros(0, np.int32)
-        self.segments = [Segment(store, int(base), no_terms) for store, base in zip(stores, self.bases, strict=False)]
+        self.segments = [
+            Segment(store, int(base), no_terms) for store, base in zip(stores, self.bases, strict=False)
+        ]
         docnos = pa.concat_arrays([segment.column(DOCNO) for segment in self.segments])
         self.order: Ints = to_numpy(pc.sort_indices(docnos)).astype(np.int32)
         self.docnos = take(docnos, self.order)
@@ -129,12 +151,17 @@ class _Catalog:
             places, copies, read = involved[(involved >= base) & (involved < end)] - base, [], 0
             for batch, numbers in read_parts(list(task.parts), task.options) if len(places) else ():
                 for row in (places[(places >= read) & (places < read + len(batch))] - read).tolist():
-                    docno, path = batch.columns[DOCNO][row].as_py(), task.parts[numbers[row % len(numbers)]].path
+                    docno, path = (
+                        batch.columns[DOCNO][row].as_py(),
+                        task.parts[numbers[row % len(numbers)]].path,
+                    )
                     text = digest(sorted(batch.texts(row).items()))
                     if docno in seen:
                         if seen[docno][0] != text:
                             where = "twice" if seen[docno][1] == path else f"in {seen[docno][1]} too"
-                            raise InputError(f"the docno '{shorten(docno)}' stands {where}, with different text", path)
+                            raise InputError(
+                                f"the docno '{shorten(docno)}' stands {where}, with different text", path
+                            )
                         copies.append(read + row)
                     seen[docno] = text, path
                 read += len(batch)
@@ -151,8 +178,12 @@ class _Catalog:
         if not known.any():
             raise InputError(f"no link joins two of the collection's docnos ({some(self.docnos[:4])})", path)
         if not known.all():
-            self.notices.append(f"Skipped {count(int((~known).sum()), 'link')} in {path} with an unknown docno.")
-        return links.Graph(self.order[sources[known]].astype(np.int64), self.order[targets[known]].astype(np.int64))
+            self.notices.append(
+                f"Skipped {count(int((~known).sum()), 'link')} in {path} with an unknown docno."
+            )
+        return links.Graph(
+            self.order[sources[known]].astype(np.int64), self.order[targets[known]].astype(np.int64)
+        )
 
     def write(self, path: Path) -> None:
         ranks = np.empty_like(self.order)

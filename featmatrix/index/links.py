@@ -64,5 +64,8 @@ def link_columns(graph: Graph, ranks: Ints) -> dict[str, Array]:
     own = np.bincount(sources[sources == targets], minlength=size)
     pagerank: Floats = np.full(size, 1 / size)
     loops.power_iteration(offsets_of(received), sources, given, DAMPING, pagerank, np.empty(size))
-    counts = {"inlinks": (received - own)[ranks].astype(np.int32), "outlinks": (given - own)[ranks].astype(np.int32)}
-    return counts | {"pagerank": pagerank[ranks]}
+    counts = {
+        "inlinks": (received - own)[ranks].astype(np.int32),
+        "outlinks": (given - own)[ranks].astype(np.int32),
+    }
+    return counts | {"pagerank": pagerank[ranks], "edges": edges[sources != targets]}

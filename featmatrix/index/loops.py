@@ -51,7 +51,13 @@ def pack(
 
 @loop
 def unpack(
-    narrow: Shorts, wide: Ints, offsets: Ints, wide_offsets: Ints, cells: Longs, table: Ints, tokens: Out[Ints]
+    narrow: Shorts,
+    wide: Ints,
+    offsets: Ints,
+    wide_offsets: Ints,
+    cells: Longs,
+    table: Ints,
+    tokens: Out[Ints],
 ) -> int:
     """Write `table[code]` for each token of the cells. Cell -1 is empty."""
     written = 0
@@ -151,7 +157,9 @@ def gather(
 
 
 @loop
-def select(tokens: Ints, offsets: Longs, origins: Longs, slot_of: Ints, slots: Out[Ints], keys: Out[Longs]) -> int:
+def select(
+    tokens: Ints, offsets: Longs, origins: Longs, slot_of: Ints, slots: Out[Ints], keys: Out[Longs]
+) -> int:
     """Write the slot and the key of each token that has a slot. A key is its cell's origin plus its position."""
     written = 0
     for cell in range(len(origins)):

@@ -1,20 +1,26 @@
 """An open index: its segments seen as one collection, with statistics of the whole."""
 
+import hashlib
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from featmatrix.arrays import Array, Floats, Ints, Longs, offsets_of
 from featmatrix.errors import unknown
-from featmatrix.formats.columns import find, strings, take
-from featmatrix.formats.documents.batch import BODY, DOCNO, INLINK, TITLE
+from featmatrix.formats.columns import find, strings, take, to_numpy
+from featmatrix.formats.documents.batch import ADDRESS, BODY, DOCNO, INLINK, TITLE
 from featmatrix.formats.documents.reading import Part, read_parts
-from featmatrix.formats.documents.registry import ReadOptions
+from featmatrix.formats.documents.registry import FORMATS, ReadOptions
+from featmatrix.formats.documents.web import FILE_SUFFIX
+from featmatrix.formats.ids import match_docnos
+from featmatrix.formats.urls import address
 from featmatrix.index.segment import TEXT, TEXT_FIELDS, Segment
 from featmatrix.index.store import Store
 from featmatrix.text.analysis import Analyzer
@@ -70,12 +76,19 @@ class Index:
         """`df` and `cf` by term; `ranks`, the place of its docno in sorted order, and link counts by document."""
         return self.remember(name, lambda: self.catalog[name])
 
+    def _own_name(self, field: str) -> str:
+        return (
+            field.lower() if field.lower() in self.fields else FIELD_ALIASES.get(field.lower(), field.lower())
+        )
+
+    def has_field(self, name: str) -> bool:
+        return self._own_name(name) in (TEXT, BODY, *self.fields)
+
     def field(self, name: str) -> str:
         """The index's own name of a field that it must have."""
-        own = name.lower() if name.lower() in self.fields else FIELD_ALIASES.get(name.lower(), name.lower())
-        if own != TEXT and own not in self.fields:
+        if not self.has_field(name):
             raise unknown("field for this collection", name, self.fields)
-        return own
+        return self._own_name(name)
 
     def parts_of(self, field: str) -> list[str]:
         return [name for name in TEXT_FIELDS if name in self.fields] or [BODY] if field == TEXT else [field]
@@ -133,23 +146,61 @@ class Index:
         return take(self.sorted_docnos, self.array("ranks")[documents])
 
     def find(self, docnos: pa.Array) -> Longs:
-        places = find(docnos, self.sorted_docnos)
-        return np.where(places < 0, ABSENT, self.by_docno[places]).astype(np.int64)
+        """Each docno's document, or ABSENT. `0046` finds `46`, and a page is found by its file name or URL too."""
+        places = match_docnos(docnos, self.sorted_docnos)
+        if (places < 0).any() and self._names_files:
+            bare = pc.replace_substring_regex(docnos, FILE_SUFFIX, "")
+            places = np.where(places < 0, match_docnos(bare, self.sorted_docnos), places)
+        documents = np.where(places < 0, ABSENT, self.by_docno[places]).astype(np.int64)
+        if (places < 0).any() and self.has_column(ADDRESS):
+            rows = np.flatnonzero((places < 0) & to_numpy(pc.starts_with(docnos, "http")))
+            wanted = strings([address(url) for url in take(docnos, rows).to_pylist()])
+            documents[rows] = find(wanted, pa.chunked_array([one.column(ADDRESS) for one in self.segments]))
+        return documents
+
+    def respelled(self, docnos: pa.Array) -> pa.Array:
+        """The docnos as the collection spells those that it has."""
+        documents = self.find(docnos)
+        rows = np.arange(len(docnos)) + len(docnos) * (documents >= 0)
+        return take(pa.concat_arrays([docnos, self.docnos(documents)]), rows)
+
+    @property
+    def files(self) -> list[str]:
+        return list({part["path"]: None for task in self.catalog.header["parts"] for part in task})
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the docnos and the terms with their counts: the same whatever the files' form or order."""
+        digest = hashlib.sha256()
+        for name in ("docnos.text", "terms.text", "df", "cf"):
+            digest.update(self.array(name).data if name in ("df", "cf") else self.catalog[name].data)
+        return digest.hexdigest()[:16]
+
+    @cached_property
+    def _names_files(self) -> bool:
+        parts = (part for task in self.catalog.header["parts"] for part in task)
+        return any(
+            FORMATS[name].one_document for part in parts if (name := part["contents"][0][1]) in FORMATS
+        )
 
     def has_column(self, name: str) -> bool:
         return any(f"{name}.text" in segment.store for segment in self.segments)
 
     def column(self, name: str, documents: Longs) -> list[str]:
         """The URL or the date of ascending documents; empty where there is none."""
-        pieces = (take(segment.column(name), own - segment.base) for segment, own in self.by_segment(documents))
+        pieces = (
+            take(segment.column(name), own - segment.base) for segment, own in self.by_segment(documents)
+        )
         return [value for piece in pieces for value in piece.to_pylist()]
 
     def documents(self, docnos: Iterable[str]) -> dict[str, dict[str, str]]:
         """Each known document's fields as text, read again from the collection's files."""
-        header, wanted = self.catalog.header, strings(list(dict.fromkeys(docnos)))
-        numbers = self.find(wanted)
+        header, asked = self.catalog.header, list(dict.fromkeys(docnos))
+        numbers = self.find(strings(asked))
+        asked, numbers = list(compress(asked, numbers >= 0)), numbers[numbers >= 0]
+        wanted = self.docnos(numbers)
         parts: dict[Part, None] = {}
-        for segment, own in self.by_segment(np.sort(numbers[numbers >= 0])):
+        for segment, own in self.by_segment(np.sort(numbers)):
             ends = np.cumsum(segment.store.header["part_sizes"])
             described = header["parts"][header["task_of"][self.segments.index(segment)]]
             for place in np.unique(np.searchsorted(ends, own - segment.base, "right")):
@@ -158,7 +209,9 @@ class Index:
         for batch, _ in read_parts(list(parts), ReadOptions(**_frozen(header["options"]))):
             for row in np.flatnonzero(find(batch.columns[DOCNO], wanted) >= 0).tolist():
                 found[batch.columns[DOCNO][row].as_py()] = batch.texts(row)
-        return found
+        return {
+            docno: found[own] for docno, own in zip(asked, wanted.to_pylist(), strict=True) if own in found
+        }
 
 
 def _frozen(value: Any) -> Any:

@@ -53,7 +53,9 @@ def postings_of(offsets: Longs, keys: Longs) -> Postings:
     np.not_equal(documents[1:], documents[:-1], out=is_first[1:-1])
     is_first[offsets] = True
     firsts = np.flatnonzero(is_first)
-    return Postings(np.searchsorted(firsts, offsets), documents[firsts[:-1]], np.diff(firsts).astype(np.int32))
+    return Postings(
+        np.searchsorted(firsts, offsets), documents[firsts[:-1]], np.diff(firsts).astype(np.int32)
+    )
 
 
 class Scope:
@@ -106,7 +108,10 @@ class Scope:
         found, first, sizes = [], 0, np.zeros(len(term_ids), np.int64)
         for piece in self.pieces():
             terms, offsets, _ = piece.tokens(field)
-            origins = np.arange(first, first + len(piece))[:, None] << DOCUMENT_SHIFT | np.array(numbers) << FIELD_SHIFT
+            origins = (
+                np.arange(first, first + len(piece))[:, None] << DOCUMENT_SHIFT
+                | np.array(numbers) << FIELD_SHIFT
+            )
             slots, keys = np.empty(len(terms) + 1, np.int32), np.empty(len(terms) + 1, np.int64)
             written = loops.select(terms, offsets, origins.ravel(), slot_of, slots, keys)
             found.append((slots[:written], keys[:written]))
@@ -144,7 +149,11 @@ class Shard(Scope):
                 slots = slot_of[segment.term_ids]
                 sizes[slots[slots >= 0]] += segment.df[slots >= 0]
         offsets = offsets_of(sizes)
-        cursors, documents, counts = offsets.copy(), np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
+        cursors, documents, counts = (
+            offsets.copy(),
+            np.empty(offsets[-1], np.int32),
+            np.empty(offsets[-1], np.int32),
+        )
         for segment in self.segments:
             segment.gather(slot_of, self.segments[0].base, cursors, documents, counts)
         return Postings(offsets, documents, counts)

@@ -33,7 +33,11 @@ class Vectors(NamedTuple):
 def count_terms(tokens: Ints, starts: Longs, ends: Longs, documents: int, vocabulary: int) -> Vectors:
     """Each document is the same number of consecutive stretches of `tokens`."""
     most = int((ends - starts).sum()) + 1
-    offsets, terms, counts = np.zeros(documents + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.int32)
+    offsets, terms, counts = (
+        np.zeros(documents + 1, np.int64),
+        np.empty(most, np.int32),
+        np.empty(most, np.int32),
+    )
     cells_each, tally = len(starts) // max(documents, 1), np.zeros(vocabulary, np.int32)
     written = loops.count_terms(tokens, starts, ends, cells_each, tally, terms, counts, offsets)
     return Vectors(offsets, terms[:written], counts[:written])
@@ -48,7 +52,10 @@ def _postings(vectors: Vectors, vocabulary: int) -> tuple[dict[str, Array], dict
     rows = np.flatnonzero(counts >= loops.LARGE_COUNT)
     owners = np.searchsorted(offsets, rows, "right") - 1
     large = np.sort((terms[rows].astype(np.int64) << 16 | owners) << loops.COUNT_BITS | counts[rows])
-    return {"posted": posted, "small": small, "large": large}, {"df": df.astype(np.int32), "cf": cf.astype(np.int32)}
+    return {"posted": posted, "small": small, "large": large}, {
+        "df": df.astype(np.int32),
+        "cf": cf.astype(np.int32),
+    }
 
 
 def _links(batches: Sequence[Batch], bases: Longs) -> dict[str, Array]:
@@ -101,7 +108,12 @@ def write_segment(path: Path, batches: Sequence[Batch], analyzer: Analyzer, abou
     starts, ends = offsets[cells].astype(np.int64), offsets[cells + 1].astype(np.int64)
     postings, frequencies = _postings(count_terms(codes, starts, ends, size, vocabulary), vocabulary)
 
-    packed = {"lengths": lengths, "word_terms": word_terms} | frequencies | _columns(batches) | _links(batches, bases)
+    packed = (
+        {"lengths": lengths, "word_terms": word_terms}
+        | frequencies
+        | _columns(batches)
+        | _links(batches, bases)
+    )
     packed |= string_arrays("words", strings(words)) | string_arrays("terms", stems.dictionary)
     totals = dict(zip(fields, lengths.reshape(len(fields), size).sum(axis=1).tolist(), strict=True))
     write_store(path, {"size": size, "fields": totals, **about}, mapped | postings, packed)
@@ -122,6 +134,7 @@ class Segment:
     def df(self) -> Ints:
         return self.store["df"]
 
+    @property
     def words(self) -> tuple[Bytes, Longs]:
         return string_parts(self.store.strings("words"))
 
@@ -137,16 +150,24 @@ class Segment:
 
     def cells(self, documents: Longs, fields: Sequence[str]) -> tuple[Longs, Longs]:
         """The cells of the documents' fields, a document at a time, and how many tokens each has."""
-        numbers = np.array([self.fields.index(name) if name in self.fields else -1 for name in fields], np.int64)
+        numbers = np.array(
+            [self.fields.index(name) if name in self.fields else -1 for name in fields], np.int64
+        )
         cells = np.where(numbers < 0, -1, (documents - self.base)[:, None] + numbers * self.size).ravel()
         offsets = self.store["offsets"]
         return cells, np.where(cells < 0, 0, offsets[cells + 1] - offsets[cells]).astype(np.int64)
 
     def read(self, cells: Longs, tokens: Ints, as_terms: bool = True) -> None:
         """Fill `tokens` with the cells' terms, or with their codes."""
-        table = np.repeat(self._word_terms, 2) if as_terms else np.arange(2 * len(self._word_terms), dtype=np.int32)
+        table = (
+            np.repeat(self._word_terms, 2)
+            if as_terms
+            else np.arange(2 * len(self._word_terms), dtype=np.int32)
+        )
         store = self.store
-        loops.unpack(store["narrow"], store["wide"], store["offsets"], store["wide_offsets"], cells, table, tokens)
+        loops.unpack(
+            store["narrow"], store["wide"], store["offsets"], store["wide_offsets"], cells, table, tokens
+        )
 
     def gather(self, slot_of: Ints, first: int, cursors: Longs, documents: Ints, counts: Ints) -> None:
         postings = (self.df, self.store["posted"], self.store["small"], self.store["large"])

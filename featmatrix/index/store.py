@@ -28,7 +28,9 @@ def string_arrays(name: str, column: pa.Array) -> dict[str, Array]:
     return {f"{name}.text": text, f"{name}.sizes": np.diff(offsets).astype(np.int32)}
 
 
-def write_store(path: Path, header: Mapping[str, Any], mapped: Mapping[str, Array], packed: Mapping[str, Array]) -> None:
+def write_store(
+    path: Path, header: Mapping[str, Any], mapped: Mapping[str, Array], packed: Mapping[str, Array]
+) -> None:
     places, position, checksum = {}, 0, 0
     with staged(durable=False) as staging, staging.open(path) as file:
         for name, array in {**mapped, **packed}.items():

@@ -58,7 +58,9 @@ def _batches(task: Task) -> Iterator[_Traced]:
     seen = 0
     for batch, numbers in read_parts(list(task.parts), task.options):
         origins = np.broadcast_to(np.array(numbers, np.int64), len(batch))
-        kept = np.flatnonzero(~np.isin(np.arange(seen, seen + len(batch)), task.copies)) if task.copies else None
+        kept = (
+            np.flatnonzero(~np.isin(np.arange(seen, seen + len(batch)), task.copies)) if task.copies else None
+        )
         seen += len(batch)
         yield (batch, origins) if kept is None else (batch.take(kept), origins[kept])
 
@@ -68,7 +70,10 @@ def _evenly(group: list[_Traced]) -> Iterator[list[_Traced]]:
     bases = offsets_of([len(batch) for batch, _ in group])
     cuts = np.linspace(0, bases[-1], max(math.ceil(bases[-1] / MAX_DOCUMENTS), 1) + 1).astype(int)
     for start, end in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
-        rows = [np.arange(max(start - base, 0), min(end - base, len(one[0]))) for one, base in zip(group, bases, strict=False)]
+        rows = [
+            np.arange(max(start - base, 0), min(end - base, len(one[0])))
+            for one, base in zip(group, bases, strict=False)
+        ]
         yield [
             (batch if len(kept) == len(batch) else batch.take(kept), origins[kept])
             for (batch, origins), kept in zip(group, rows, strict=True)
@@ -100,7 +105,9 @@ def run_task(task: Task) -> list[str]:
     names = []
     for number, (group, is_last) in enumerate(_groups(task)):
         if number >= finished:
-            sizes = np.bincount(np.concatenate([[0], *(origins for _, origins in group)])[1:], minlength=len(task.parts))
+            sizes = np.bincount(
+                np.concatenate([[0], *(origins for _, origins in group)])[1:], minlength=len(task.parts)
+            )
             about = {"last": is_last, "part_sizes": sizes.tolist()}
             if number == 0 and not task.copies:
                 about["parts"] = [digest(task.settings_key, part) for part in task.parts]

@@ -47,7 +47,9 @@ class Analyzer:
         # A stemmer has state, so threads cannot share one; its own cache only slows distinct words down.
         stems = folded if self.stemmer == NONE else Stemmer.Stemmer(self.stemmer, 0).stemWords(folded)
         stopwords = self.stopwords
-        return [STOPPED if word in stopwords else stem or word for word, stem in zip(folded, stems, strict=True)]
+        return [
+            STOPPED if word in stopwords else stem or word for word, stem in zip(folded, stems, strict=True)
+        ]
 
     def terms(self, text: str) -> list[str]:
         return [term for term in self.stems([word.text for word in words(text)]) if term]

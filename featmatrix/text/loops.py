@@ -17,7 +17,11 @@ TABLE_FULL = -1
 
 FOLDED = np.array(
     [
-        byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() else int(not chr(byte).isspace())
+        byte
+        if byte > 127
+        else ord(chr(byte).lower())
+        if chr(byte).isalnum()
+        else int(not chr(byte).isspace())
         for byte in range(256)
     ],
     np.uint8,
@@ -94,7 +98,9 @@ def scan(
                 held, rest = table[np.uint64(2 * slot)], table[np.uint64(2 * slot + 1)]
                 word = rest >> 32
                 if held == head and rest & 0xFFFFFFFF == neck:
-                    if length < SLOT_BYTES or _same_tail(folded, start, length, spelling, spelling_starts[word]):
+                    if length < SLOT_BYTES or _same_tail(
+                        folded, start, length, spelling, spelling_starts[word]
+                    ):
                         break
                 elif held == 0:
                     word = word_count

@@ -42,7 +42,9 @@ def split_raw_word(raw: str) -> tuple[list[Word], bool]:
     # Symbols go before normalisation too, which would make letters of ™ and the like.
     folded = unicodedata.normalize("NFKC", raw.translate(_CLASSES)).casefold().replace("i\u0307", "i")
     found, after_space = [], False
-    for space, ideographs, letters in _PIECE.findall(unicodedata.normalize("NFC", folded).translate(_CLASSES)):
+    for space, ideographs, letters in _PIECE.findall(
+        unicodedata.normalize("NFC", folded).translate(_CLASSES)
+    ):
         if space:
             after_space = True
             continue

@@ -34,7 +34,10 @@ class Spans(NamedTuple):
 
     def of_document(self, document: int) -> str:
         first, last = np.searchsorted(self.documents, [document, document + 1])
-        pieces = (self.text[start:end] for start, end in zip(self.starts[first:last], self.ends[first:last], strict=True))
+        pieces = (
+            self.text[start:end]
+            for start, end in zip(self.starts[first:last], self.ends[first:last], strict=True)
+        )
         return " ".join(b" ".join(piece.tobytes() for piece in pieces).decode(errors="replace").split())
 
 
@@ -79,7 +82,9 @@ class Batch:
         for name in dict.fromkeys(name for document in documents for name in document.fields):
             cells = [document.fields.get(name, b"") for document in documents]
             texts[name] = strings_from(b"".join(cells), offsets_of(list(map(len, cells))))
-        columns = {name: strings([getattr(one, name) for one in documents]) for name in (DOCNO, DATE, ADDRESS)}
+        columns = {
+            name: strings([getattr(one, name) for one in documents]) for name in (DOCNO, DATE, ADDRESS)
+        }
         if URL in texts:
             columns[URL] = texts[URL]
         links = None
@@ -102,7 +107,9 @@ class Batch:
         links = self.links
         if links:
             rows = np.flatnonzero(renumbered[links.documents] >= 0)
-            links = Links(renumbered[links.documents[rows]], take(links.targets, rows), take(links.anchors, rows))
+            links = Links(
+                renumbered[links.documents[rows]], take(links.targets, rows), take(links.anchors, rows)
+            )
         return Batch({name: take(column, documents) for name, column in self.columns.items()}, fields, links)
 
     def texts(self, document: int) -> dict[str, str]:

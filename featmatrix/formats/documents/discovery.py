@@ -11,18 +11,49 @@ from typing import NamedTuple
 from featmatrix.errors import InputError, count, some
 from featmatrix.formats.documents import datasets
 from featmatrix.formats.documents.archives import archive_kind, members
-from featmatrix.formats.documents.reading import BLOCK_BYTES, DATASET, HEAD_BYTES, Part, head_text, next_record
+from featmatrix.formats.documents.reading import (
+    BLOCK_BYTES,
+    DATASET,
+    HEAD_BYTES,
+    Part,
+    head_text,
+    next_record,
+)
 from featmatrix.formats.documents.registry import FORMATS, Claim, Origin, ReadOptions
 from featmatrix.formats.documents.web import PAGE_SUFFIXES
 from featmatrix.formats.files import faults_of, open_bytes, plain_name
 from featmatrix.formats.output import LOCK_NAME
 
-_OUR_NAMES = {"index", "models", "runs", "coverage", "sweep", "cache", "matrix.parquet", "report.html", "judge.html"}
+_OUR_NAMES = {
+    "index",
+    "models",
+    "runs",
+    "coverage",
+    "sweep",
+    "cache",
+    "matrix.parquet",
+    "report.html",
+    "judge.html",
+}
 _OUR_NAMES |= {"last-training.json"}
 _HIDDEN = re.compile(r"(^|/)(\.[^/]|__MACOSX/|Thumbs\.db$|desktop\.ini$|~\$)")
 _ABOUT_THE_DATA = re.compile(r"(^|/)(read_?me|licen[cs]e|copyright|copying)(\.\w+)?$", re.IGNORECASE)
 _NOT_DOCUMENTS = re.compile(r"(^|[/._-])(qrels?|queries|topics)([/._-]|$)", re.IGNORECASE)
-_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".pdf", ".js", ".css", ".woff", ".woff2", ".ttf", ".dtd")
+_MEDIA = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".svg",
+    ".ico",
+    ".pdf",
+    ".js",
+    ".css",
+    ".woff",
+    ".woff2",
+    ".ttf",
+    ".dtd",
+)
 _COMPRESSION_RATIO = 4
 
 
@@ -65,7 +96,9 @@ def list_files(source: str, others: Collection[str] = ()) -> list[File]:
     if not Path(source).is_dir():
         file = _file(source, "")
         if not Path(source).is_file():
-            raise InputError("a collection is read more than once, so it must be a file and not a pipe", source)
+            raise InputError(
+                "a collection is read more than once, so it must be a file and not a pipe", source
+            )
         return [file]
     return [file for file in _walk(source, "", set()) if file.path not in others]
 
@@ -92,7 +125,10 @@ def _recognised(candidate: _Candidate, head: bytes, options: ReadOptions) -> _Ca
         if claim < Claim.SURE and (own := known.claim(origin)) > claim:
             best, claim = format_name, own
     is_among_others = bool(candidate.file.name or candidate.member)
-    if is_among_others and (_ABOUT_THE_DATA.search(name) or (claim > Claim.PAGE and _NOT_DOCUMENTS.search(name) and best not in ("trec", "trecweb", "warc"))):
+    if is_among_others and (
+        _ABOUT_THE_DATA.search(name)
+        or (claim > Claim.PAGE and _NOT_DOCUMENTS.search(name) and best not in ("trec", "trecweb", "warc"))
+    ):
         claim = Claim.NONE
     return replace(candidate, format=best, claim=claim)
 
@@ -166,7 +202,9 @@ def _parts_of_file(candidate: _Candidate) -> Iterator[Part]:
             start = end
 
 
-def plan(sources: Sequence[str], files: Sequence[list[File]], options: ReadOptions) -> tuple[list[Part], list[str]]:
+def plan(
+    sources: Sequence[str], files: Sequence[list[File]], options: ReadOptions
+) -> tuple[list[Part], list[str]]:
     """The parts to read, and notices of the files that are not read."""
     parts, notices = list[Part](), []
     for source, listed in zip(sources, files, strict=True):
@@ -179,7 +217,9 @@ def plan(sources: Sequence[str], files: Sequence[list[File]], options: ReadOptio
             raise InputError("no documents here: no file is in a format for collections", source)
         read = {(one.file.path, one.member) for one in chosen}
         if skipped := [one.name for one in candidates if (one.file.path, one.member) not in read]:
-            notices.append(f"Skipped {count(len(skipped), 'file')} in {source}, as not documents: {some(skipped)}")
+            notices.append(
+                f"Skipped {count(len(skipped), 'file')} in {source}, as not documents: {some(skipped)}"
+            )
         in_archives: dict[File, list[_Candidate]] = {}
         for one in chosen:
             if one.archive:
@@ -191,4 +231,6 @@ def plan(sources: Sequence[str], files: Sequence[list[File]], options: ReadOptio
             weight = sum(one.size for one in inside)
             parts.append(Part(file.path, file.stamp, contents, weight, archive=inside[0].archive))
     # A file named twice, or also through its folder, is read once.
-    return sorted({(part.path, part.span): part for part in parts}.values(), key=lambda p: (p.path, p.span)), notices
+    return sorted(
+        {(part.path, part.span): part for part in parts}.values(), key=lambda p: (p.path, p.span)
+    ), notices

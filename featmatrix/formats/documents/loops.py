@@ -14,7 +14,8 @@ NAME_BASE = 131
 
 _LT, _GT, _SLASH, _BANG, _QUERY, _EQUALS, _BRACKET, _SPACE = b"<>/!?=[ "
 _NAME_BYTES = np.array(
-    [ord(c.lower()) if c.isascii() and (c.isalnum() or c in "_-.:") else 0 for c in map(chr, range(256))], np.uint8
+    [ord(c.lower()) if c.isascii() and (c.isalnum() or c in "_-.:") else 0 for c in map(chr, range(256))],
+    np.uint8,
 )
 
 

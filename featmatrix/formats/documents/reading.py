@@ -16,6 +16,7 @@ from featmatrix.formats.documents.batch import DOCNO, MAX_DOCUMENT_BYTES, Batch,
 from featmatrix.formats.documents.datasets import read_dataset
 from featmatrix.formats.documents.registry import FORMATS, Format, Origin, ReadOptions
 from featmatrix.formats.files import assume_encoding, faults_of, open_bytes, to_utf8, utf8_blocks
+from featmatrix.formats.ids import as_words
 
 BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 8192
@@ -65,7 +66,9 @@ def _blocks(stream: IO[bytes], boundary: re.Pattern[bytes], path: str, size: int
         carried = more[cut:]
 
 
-def _read_blocks(blocks: Iterable[bytes], known: Format, origin: Origin, decoded: bool) -> Iterator[Batch | Document]:
+def _read_blocks(
+    blocks: Iterable[bytes], known: Format, origin: Origin, decoded: bool
+) -> Iterator[Batch | Document]:
     lines_before, previous = 0, b""
     for block in blocks:
         lines_before += previous.count(b"\n")
@@ -126,14 +129,15 @@ def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Document]:
 
 def _checked(batch: Batch, paths: list[str]) -> Batch:
     """`paths` holds each document's file, or the one file of them all."""
-    text, offsets = string_parts(batch.columns[DOCNO])
-    spaced = np.searchsorted(offsets, np.flatnonzero(text <= ord(" ")), "right") - 1
-    for faulty in [*np.flatnonzero(np.diff(offsets) == 0)[:1], *spaced[:1]]:
-        docno = batch.columns[DOCNO][faulty].as_py()
-        cause = f"the docno '{shorten(docno)}' holds a space, which no TREC run can carry"
-        raise InputError(cause if docno else "a document has an empty id", paths[faulty % len(paths)])
+    batch.columns[DOCNO] = as_words(batch.columns[DOCNO])
+    for nameless in np.flatnonzero(np.diff(string_parts(batch.columns[DOCNO])[1]) == 0)[:1]:
+        text = shorten(" ".join(batch.texts(nameless).values()), 40)
+        raise InputError(f"the document '{text}' has an empty id", paths[nameless % len(paths)])
     for spans in batch.fields.values():
-        if len(spans.text) > MAX_DOCUMENT_BYTES and (spans.ends - spans.starts).max(initial=0) > MAX_DOCUMENT_BYTES:
+        if (
+            len(spans.text) > MAX_DOCUMENT_BYTES
+            and (spans.ends - spans.starts).max(initial=0) > MAX_DOCUMENT_BYTES
+        ):
             raise InputError(_TOO_LARGE, paths[0])
     return batch
 

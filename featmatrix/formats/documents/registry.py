@@ -56,7 +56,9 @@ FORMATS: dict[str, Format] = {}
 Reader = TypeVar("Reader", bound=Callable[..., Iterable[Batch | Document]])
 
 
-def collection_format(name: str, claim: Callable[[Origin], Claim], **traits: Any) -> Callable[[Reader], Reader]:
+def collection_format(
+    name: str, claim: Callable[[Origin], Claim], **traits: Any
+) -> Callable[[Reader], Reader]:
     def add(read: Reader) -> Reader:
         FORMATS[name] = Format(read, claim, **traits)
         return read

@@ -40,7 +40,9 @@ def read_smart(block: bytes, origin: Origin) -> Iterator[Document]:
     wanted = _FIELDS | {name: _EXTRA_FIELDS.get(name, b"") for name in origin.options.extra_fields}
     documents = []
     for docno, parts in _records(block, origin):
-        fields = {name: b" ".join(parts.get(letter, b"") for letter in letters) for name, letters in wanted.items()}
+        fields = {
+            name: b" ".join(parts.get(letter, b"") for letter in letters) for name, letters in wanted.items()
+        }
         month = _MONTH.search(parts.get(ord("B"), b""))
         linked = dict.fromkeys(number.decode() for number in _CITATION.findall(parts.get(ord("X"), b"")))
         documents.append(Document(docno, fields, month[0].decode() if month else "", docno, list(linked)))

@@ -17,6 +17,7 @@ from featmatrix.formats.columns import strings, strings_from, whole
 from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, MAX_DOCUMENT_BYTES, TITLE, URL, Batch, Spans
 from featmatrix.formats.documents.registry import Claim, Origin, ReadOptions, collection_format
 from featmatrix.formats.files import utf8_blocks
+from featmatrix.formats.tables import cell_text
 
 _NAMES = {
     DOCNO: ["docno", "docid", "id", "documentid", "pid", "passageid", "corpusid", "corduid", "url"],
@@ -46,7 +47,9 @@ def roles_of(columns: Iterable[str], options: ReadOptions) -> Roles:
     for role, names in ({name: [name] for name in options.extra_fields} | _NAMES | named).items():
         found = [by_key[_key(name)] for name in names if _key(name) in by_key]
         if found:
-            roles[role] = [column for spellings in (found if role == BODY else found[:1]) for column in spellings]
+            roles[role] = [
+                column for spellings in (found if role == BODY else found[:1]) for column in spellings
+            ]
     return roles
 
 
@@ -54,17 +57,17 @@ def _names_documents(roles: Roles) -> bool:
     return DOCNO in roles and (BODY in roles or TITLE in roles)
 
 
-def _required_roles(columns: Sequence[str], origin: Origin, line: int | None = None) -> Roles:
-    roles = roles_of(columns, origin.options)
-    for role, name in origin.options.columns:
+def required_roles(columns: Sequence[str], options: ReadOptions, path: str, line: int | None = None) -> Roles:
+    roles = roles_of(columns, options)
+    for role, name in options.columns:
         if _key(name) not in map(_key, columns):
-            raise InputError(f"there is no column '{name}' for the {role} among {some(columns, 12)}", origin.path)
+            raise InputError(f"there is no column '{name}' for the {role} among {some(columns, 12)}", path)
     for role, flag in _FLAGS.items():
         only_titles = role == BODY and TITLE in roles and sum(map(len, roles.values())) >= len(columns)
         if role not in roles and not only_titles:
             what = "id" if role == DOCNO else "text"
             cause = f"no column holds the documents' {what} among {some(columns, 12)}; name it with {flag}"
-            raise InputError(cause, origin.path, line)
+            raise InputError(cause, path, line)
     return roles
 
 
@@ -75,25 +78,27 @@ def _batch(table: Mapping[str, pa.Array], roles: Roles) -> Batch:
         return pc.binary_join_element_wise(*map(table.get, names), strings([" "])[0], null_handling="replace")
 
     by_role = {role: merged(names) for role, names in roles.items()}
-    columns = {role: pc.ascii_trim_whitespace(by_role[role]) for role in (DOCNO, URL, DATE) if role in by_role}
+    columns = {
+        role: pc.ascii_trim_whitespace(by_role[role]) for role in (DOCNO, URL, DATE) if role in by_role
+    }
     return Batch(columns, {role: Spans.of(one) for role, one in by_role.items() if role not in (DOCNO, DATE)})
 
 
-def _as_text(value: object) -> str:
-    if value is None or value != value:
-        return ""
-    if isinstance(value, list | tuple):
-        return " ".join(map(_as_text, value))
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return " ".join(map(as_text, value)) if isinstance(value, list | tuple | np.ndarray) else cell_text(value)
 
 
 def records_batch(records: Sequence[Mapping[str, Any]], origin: Origin, lines: Sequence[int] = ()) -> Batch:
     shapes = dict.fromkeys(map(tuple, records))
-    roles = _required_roles(list(dict.fromkeys(key for shape in shapes for key in shape)), origin, *lines[:1])
+    roles = required_roles(
+        list(dict.fromkeys(key for shape in shapes for key in shape)), origin.options, origin.path, *lines[:1]
+    )
     table = {}
     for name in {name for names in roles.values() for name in names}:
         values = [record.get(name) for record in records]
-        table[name] = strings([value if type(value) is str else _as_text(value) for value in values])
+        table[name] = strings([value if type(value) is str else as_text(value) for value in values])
     for shape in shapes:
         if not set(shape) & set(roles[DOCNO]):
             place = next(i for i, record in enumerate(records) if tuple(record) == shape)
@@ -116,9 +121,13 @@ def _json(text: str, origin: Origin, line: int) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"this is not valid JSON ({error.msg})", origin.path, line + error.lineno - 1) from None
+        raise InputError(
+            f"this is not valid JSON ({error.msg})", origin.path, line + error.lineno - 1
+        ) from None
     except (RecursionError, ValueError):
-        raise InputError("this JSON nests too deeply, or holds too long a number", origin.path, line) from None
+        raise InputError(
+            "this JSON nests too deeply, or holds too long a number", origin.path, line
+        ) from None
 
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -145,7 +154,10 @@ def read_json_array(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
     for block in utf8_blocks(stream, origin.path):
         text += block
         if len(text) > 8 * MAX_DOCUMENT_BYTES:
-            raise InputError(f"a JSON array is past the limit of {MAX_DOCUMENT_BYTES >> 17} MB; use JSON Lines", origin.path)
+            raise InputError(
+                f"a JSON array is past the limit of {MAX_DOCUMENT_BYTES >> 17} MB; use JSON Lines",
+                origin.path,
+            )
     records = _json(text.decode(errors="replace"), origin, 1)
     return _json_batches(records if isinstance(records, list) else [records], origin)
 
@@ -154,17 +166,17 @@ def read_json_array(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
 def read_parquet(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
     import pyarrow.parquet as pq
 
-    def as_text(column: pa.Array) -> pa.Array:
+    def text_of(column: pa.Array) -> pa.Array:
         if pa.types.is_nested(column.type):
-            return strings([_as_text(value) for value in column.to_pylist()])
+            return strings([as_text(value) for value in column.to_pylist()])
         return whole(column).cast(pa.large_string())
 
     try:
         file = pq.ParquetFile(stream, pre_buffer=False)
-        roles = _required_roles(file.schema_arrow.names, origin)
+        roles = required_roles(file.schema_arrow.names, origin.options, origin.path)
         wanted = sorted({name for names in roles.values() for name in names})
         for rows in file.iter_batches(_ROWS_A_BATCH, columns=wanted, use_threads=False):
-            yield _batch({name: as_text(rows[name]) for name in wanted}, roles)
+            yield _batch({name: text_of(rows[name]) for name in wanted}, roles)
     except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
         raise InputError(f"this Parquet file is truncated or damaged ({error})", origin.path) from None
 
@@ -200,17 +212,21 @@ def _claim_csv(origin: Origin) -> Claim:
 def read_csv(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
     first_line = origin.head.partition("\n")[0]
     header = _header(origin) or _Header(1, ",", re.split("[,;\t]", first_line.strip()))
-    roles = _required_roles(header.names, origin, header.line)
+    roles = required_roles(header.names, origin.options, origin.path, header.line)
     places = {name: header.names.index(name) for names in roles.values() for name in names}
     rows = _csv_rows(stream, origin, header)
     while some_rows := list(islice(rows, _ROWS_A_BATCH)):
-        yield _batch({name: strings([row[place] for row in some_rows]) for name, place in places.items()}, roles)
+        yield _batch(
+            {name: strings([row[place] for row in some_rows]) for name, place in places.items()}, roles
+        )
 
 
 def _csv_rows(stream: IO[bytes], origin: Origin, header: _Header) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_BYTES))
     blocks = utf8_blocks(stream, origin.path, 4 << 20)
-    every_line = (line.decode(errors="replace") for block in blocks for line in block.splitlines(keepends=True))
+    every_line = (
+        line.decode(errors="replace") for block in blocks for line in block.splitlines(keepends=True)
+    )
     lines, width = enumerate(islice(every_line, header.line, None), header.line + 1), len(header.names)
     for number, line in lines:
         row = line.rstrip("\r\n").split(header.delimiter)
@@ -219,16 +235,22 @@ def _csv_rows(stream: IO[bytes], origin: Origin, header: _Header) -> Iterator[li
         if '"' in line and not is_plain:
             continued = (text for pairs in ([(number, line)], lines) for _, text in pairs)
             try:
-                row = next(csv.reader(continued, delimiter=header.delimiter, strict=True, skipinitialspace=True))
+                row = next(
+                    csv.reader(continued, delimiter=header.delimiter, strict=True, skipinitialspace=True)
+                )
             except csv.Error as error:
                 if header.delimiter != "\t" or len(row) != width or line.count('"') % 2:
-                    raise InputError(f"the quotes of this row do not pair up ({error})", origin.path, number) from None
+                    raise InputError(
+                        f"the quotes of this row do not pair up ({error})", origin.path, number
+                    ) from None
         elif is_plain:
             row[0] = row[0].strip('"')
         if not any(cell.strip() for cell in row):
             continue
         if any(row[width:]) or len(row) < 2:
-            raise InputError(f"this row has {len(row)} cells, and the header has {width}", origin.path, number)
+            raise InputError(
+                f"this row has {len(row)} cells, and the header has {width}", origin.path, number
+            )
         yield row + [""] * (width - len(row))
 
 

@@ -15,6 +15,8 @@ from featmatrix.formats.files import to_utf8
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
+FILE_SUFFIX = rf"(?i)({'|'.join(map(re.escape, PAGE_SUFFIXES + TEXT_SUFFIXES))})$"
+"""A file's docno is its path without this."""
 
 _DOC_END = re.compile(rb"</doc\s*>", re.IGNORECASE)
 _DOC_START = re.compile(rb"<doc[\s>]", re.IGNORECASE)
@@ -51,7 +53,9 @@ def read_trecweb(block: bytes, origin: Origin) -> Iterator[Document]:
         end = _DOC_END.search(block, start.end())
         docno = end and _DOCNO.search(block, start.end(), end.start())
         if not end or not docno or _DOCNO.search(block, docno.end(), end.start()):
-            cause = "has no <DOCNO>" if end and not docno else "has no </DOC>: the file is truncated or damaged"
+            cause = (
+                "has no <DOCNO>" if end and not docno else "has no </DOC>: the file is truncated or damaged"
+            )
             raise InputError(f"this <DOC> {cause}", origin.path, line_at(block, start.start()))
         opening = _HEADER_START.search(block, docno.end(), end.start())
         closing = opening and _HEADER_END.search(block, opening.end(), end.start())
@@ -105,9 +109,7 @@ def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Document]:
 
 
 def _docno(origin: Origin) -> str:
-    path = PurePosixPath(origin.name)
-    name = origin.name.removesuffix(path.suffix) if path.suffix.lower() in PAGE_SUFFIXES + TEXT_SUFFIXES else origin.name
-    return re.sub(r"\s", lambda space: quote(space[0]), name)
+    return re.sub(FILE_SUFFIX, "", origin.name)
 
 
 def _url(origin: Origin) -> str:
@@ -116,7 +118,9 @@ def _url(origin: Origin) -> str:
 
 
 def _claim_html(origin: Origin) -> Claim:
-    looks_so = not origin.name.lower().endswith(TEXT_SUFFIXES) and re.match(r"\s*<(!doctype )?html", origin.head, re.I)
+    looks_so = not origin.name.lower().endswith(TEXT_SUFFIXES) and re.match(
+        r"\s*<(!doctype )?html", origin.head, re.I
+    )
     return Claim.PAGE if looks_so else by_suffix(Claim.PAGE, *PAGE_SUFFIXES)(origin)
 
 

@@ -1,0 +1,269 @@
+"""From the user's collection and settings to an open index."""
+
+import re
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pyarrow as pa
+
+from featmatrix.errors import InputError, import_extra
+from featmatrix.formats import tables
+from featmatrix.formats.documents import datasets
+from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, INLINK, TITLE, URL
+from featmatrix.formats.documents.registry import ReadOptions
+from featmatrix.formats.documents.tabular import as_text, required_roles
+from featmatrix.formats.files import PathLike, assume_encoding, read_text
+from featmatrix.formats.output import locked
+from featmatrix.index import reader
+from featmatrix.index.building import Collection, open_index
+from featmatrix.index.segment import TEXT
+from featmatrix.pipeline.settings import IndexSettings, Machines, SearchSettings, Source, check, listed
+from featmatrix.text.analysis import NONE, Analyzer, stop_list
+from featmatrix.workers import Workers, cores
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+INDEX_FOLDER = "index"
+_COLUMN_SETTINGS = {
+    DOCNO: "id_column",
+    TITLE: "title_column",
+    BODY: "text_column",
+    URL: "url_column",
+    DATE: "date_column",
+}
+_ROWS_A_FILE = 50_000
+
+
+@contextmanager
+def workers_for(settings: Machines) -> Iterator[Workers]:
+    if not (address := settings.get("scheduler")):
+        yield Workers(settings.get("jobs") or cores())
+        return
+    try:
+        client = import_extra("distributed", "cluster").Client(address, set_as_default=False)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address} ({error})") from None
+    with client:
+        client.wait_for_workers(1)
+        yield Workers(
+            settings.get("jobs") or sum(client.nthreads().values()), client.get_executor(pure=False)
+        )
+
+
+def _analyzer(settings: IndexSettings) -> Analyzer:
+    given = settings.get("stopwords")
+    if given is None:
+        stopwords = None
+    elif not tables.is_path(given):
+        stopwords = stop_list(" ".join(listed(given) if isinstance(given, Sequence) else sorted(given)))
+    else:
+        stopwords = frozenset() if str(given).lower() == NONE else stop_list(read_text(given))
+    return Analyzer.of(settings.get("stemmer"), stopwords)
+
+
+def _read_options(settings: Mapping[str, Any]) -> ReadOptions:
+    columns = tuple(
+        (role, name) for role, key in _COLUMN_SETTINGS.items() for name in listed(settings.get(key))
+    )
+    extras = tuple(
+        sorted(
+            {name.strip().lower() for one in listed(settings.get("extra_field")) for name in one.split(",")}
+        )
+    )
+    for name in extras:
+        if name in (DOCNO, DATE, TEXT, TITLE, BODY, URL, INLINK) or not re.fullmatch(r"[\w -]+", name):
+            raise InputError(f"'{name}' cannot be the name of an extra field")
+    base_url = settings.get("base_url")
+    if base_url and not re.match(r"https?://[^/]", base_url):
+        raise InputError(f"the base URL must start with http:// or https://, and '{base_url}' does not")
+    return ReadOptions(base_url, columns, extras, settings.get("encoding"))
+
+
+def _spilled(source: Source, folder: Path, options: ReadOptions) -> str:
+    """Documents that are in memory, as Parquet files: from there on they are a collection like any other."""
+    import pyarrow.parquet as pq
+
+    if tables.is_frame(source):
+        pieces = (
+            source.iloc[at : at + _ROWS_A_FILE].to_dict("list") for at in range(0, len(source), _ROWS_A_FILE)
+        )
+    elif isinstance(source, Iterable):
+        pieces = _by_columns(iter(source.items() if isinstance(source, Mapping) else source))
+    else:
+        raise InputError(
+            f"a collection is a path, a frame or an iterable of dicts, not a {type(source).__name__}"
+        )
+    number = -1
+    for number, columns in enumerate(pieces):
+        named = {str(name): values for name, values in columns.items()}
+        wanted = {
+            name for names in required_roles(list(named), options, "the documents").values() for name in names
+        }
+        table = pa.table({name: [as_text(value) for value in named[name]] for name in sorted(wanted)})
+        pq.write_table(
+            table,
+            folder / f"documents.{number}.parquet",
+            compression="none",
+            use_dictionary=False,
+            write_statistics=False,
+        )
+    if number < 0:
+        raise InputError("the collection has no documents")
+    return str(folder)
+
+
+def _by_columns(records: Iterator[Any]) -> Iterator[dict[Any, list[Any]]]:
+    def as_dict(record: Any) -> Mapping[Any, Any]:
+        if hasattr(record, "_asdict") or isinstance(record, Mapping):
+            return record if isinstance(record, Mapping) else record._asdict()  # type: ignore[no-any-return]
+        if isinstance(record, tuple) and len(record) == 2:
+            return {DOCNO: record[0], **(record[1] if isinstance(record[1], Mapping) else {TEXT: record[1]})}
+        raise InputError(
+            f"each document must be a dict with a docno and a text, not a {type(record).__name__}"
+        )
+
+    while rows := [as_dict(record) for record in islice(records, _ROWS_A_FILE)]:
+        yield {
+            name: [row.get(name) for row in rows]
+            for name in dict.fromkeys(key for row in rows for key in row)
+        }
+
+
+def paths_in(source: Source) -> list[PathLike]:
+    """The paths that a source is, if it is one or a list of them."""
+    every = listed(source)
+    return every if all(map(tables.is_path, every)) else []
+
+
+class Index(reader.Index):
+    """An indexed collection, to pass to `build`, `search` and `rank` in place of its files.
+
+    With `output` it is cached in that folder and reused while the files stay the same. Without, it lasts as
+    long as this object. `others` are files in the collection's folder that are not documents.
+    """
+
+    def __init__(
+        self,
+        collection: Source = None,
+        *,
+        output: PathLike | None = None,
+        others: Iterable[PathLike] = (),
+        **settings: Unpack[IndexSettings],
+    ):
+        check(settings, IndexSettings)
+        if collection is None and (dataset := settings.get("dataset")):
+            collection = datasets.PREFIX + dataset
+        with (
+            assume_encoding(settings.get("encoding")),
+            workers_for(settings) as workers,
+            ExitStack() as stack,
+        ):
+            options, links = _read_options(settings), settings.get("links")
+            analyzer = _analyzer(settings)
+            sources = [_absolute(path) for path in paths_in(collection)]
+            self.is_from_files = bool(sources)
+            self.collection = Collection(
+                tuple(
+                    sources
+                    or [
+                        _spilled(
+                            collection, self._temporary_folder(output if workers.executor else None), options
+                        )
+                    ]
+                ),
+                analyzer,
+                options,
+                _absolute(links) if links else None,
+                frozenset(
+                    _absolute(path) for path in [*others, links, *paths_in(settings.get("stopwords"))] if path
+                ),
+            )
+            folder = (
+                self._temporary_folder()
+                if output is None
+                else stack.enter_context(locked(output)) / INDEX_FOLDER
+            )
+            super().__init__(open_index(self.collection, folder.resolve(), workers))
+        for name in options.extra_fields:
+            if name not in self.fields:
+                raise InputError(f"no document has text in the extra field '{name}'")
+
+    def _temporary_folder(self, within: PathLike | None = None) -> Path:
+        if within is not None:
+            Path(within).mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix="featmatrix-", dir=within)).resolve()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return folder
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __repr__(self) -> str:
+        return f"<Index of {self.size:,} documents, with the fields {', '.join(self.fields)}>"
+
+    def search(self, topics: Source, **settings: Unpack[SearchSettings]) -> "pd.DataFrame":
+        """A run for some topics, or for one query given as a string."""
+        from featmatrix import search
+
+        is_query = isinstance(topics, str) and (len(topics) > 255 or not Path(topics).is_file())
+        return search(self, {"1": topics} if is_query else topics, **settings)
+
+    def described(self) -> dict[str, Any]:
+        """What `index_of` needs in order to open it again."""
+        own = self.collection
+        sources = list(own.sources) if self.is_from_files else []
+        return {
+            "sources": sources,
+            "links": own.links,
+            "others": sorted(own.not_documents),
+            **asdict(own.options),
+        }
+
+
+def _absolute(path: PathLike) -> str:
+    return str(path) if str(path).startswith(datasets.PREFIX) else str(Path(path).expanduser().resolve())
+
+
+def index_for(
+    collection: Source, output: PathLike | None, others: Iterable[PathLike], settings: Mapping[str, Any]
+) -> Index:
+    """The collection's index, from those of a step's settings that concern it."""
+    own: Any = {key: value for key, value in settings.items() if key in IndexSettings.__annotations__}
+    if not isinstance(collection, Index):
+        return Index(collection, output=output, others=others, **own)
+    wanted = _analyzer(own)
+    if any(
+        own.get(key) is not None and getattr(wanted, key) != getattr(collection.analyzer, key)
+        for key in ("stemmer", "stopwords")
+    ):
+        raise InputError(
+            "this index was made with another stemmer or stop list than is needed: pass the collection itself"
+        )
+    return collection
+
+
+def index_of(recipe: Mapping[str, Any], output: PathLike | None) -> Index:
+    """The index of the collection that a matrix was built from."""
+    described = recipe.get("collection") or {}
+    if not described.get("sources"):
+        raise InputError("this matrix was not built from a collection's files")
+    settings = {key: described[key] for key in ("base_url", "links", "encoding")} | recipe["analysis"]
+    for role, name in described["columns"]:
+        settings.setdefault(_COLUMN_SETTINGS[role], []).append(name)
+    return Index(
+        described["sources"],
+        output=output,
+        others=described["others"],
+        extra_field=described["extra_fields"],
+        **settings,
+    )

@@ -1,0 +1,111 @@
+"""Query likelihood. Absent terms score too, so each model is a sum over postings plus a background."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from featmatrix.arrays import Floats
+from featmatrix.index.reader import Index
+from featmatrix.index.scope import Scope, frequencies
+from featmatrix.retrieval import windows
+from featmatrix.retrieval.engine import Bag, Searcher
+from featmatrix.retrieval.query import Impacts, LogLength, Query
+from featmatrix.retrieval.scorer import SCORERS, BagOfWords, Counts, Scorer
+from featmatrix.spec import Positive, Range
+
+
+@dataclass(frozen=True)
+class _Belief:
+    """ln(1 + tf/prior), for keys of a term id (or, with no field, a window) and its prior count μ·p."""
+
+    field: str | None
+
+    def impacts(self, scope: Scope, keys: Sequence[Any]) -> Impacts:
+        units = list(dict.fromkeys(unit for unit, _ in keys))
+        offsets, documents, counts = windows.count(scope, units, self.field)
+        if len(units) < len(keys):  # One unit under two smoothings.
+            offsets, documents, counts = windows.count(scope, [unit for unit, _ in keys], self.field)
+        values = np.repeat([1 / prior for _, prior in keys], np.diff(offsets))
+        values *= counts
+        return Impacts(offsets, documents, np.log1p(values, out=values))
+
+
+def add_belief(query: Query, unit: windows.Unit, weight: float, p: float, mu: float, lengths: str) -> None:
+    """Add `weight` times Indri's belief, ln((tf + μ·p) / (dl + μ)), where dl is of the field `lengths`."""
+    is_term = isinstance(unit, windows.Term)
+    query.add_part(_Belief(unit[1] if is_term else None), (unit[0] if is_term else unit, mu * p), weight)  # type: ignore[arg-type]
+    query.add_column(LogLength(lengths, mu), -weight)
+    query.constant += weight * math.log(mu * p)
+
+
+def _in_field(index: Index, field: str, bags: Sequence[Bag]) -> list[Bag]:
+    cf = frequencies(index, field)[1]
+    return [{term: weight for term, weight in bag.items() if cf[term]} for bag in bags]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Likelihood(Scorer):
+    @property
+    def is_log_likelihood(self) -> bool:
+        return True
+
+
+@SCORERS.register("lm_laplace")
+@dataclass(frozen=True, kw_only=True)
+class Laplace(_Likelihood, BagOfWords):
+    """The topic's log-likelihood with add-one smoothing: Σ ln((tf + 1) / (dl + V))."""
+
+    def formula(self, c: Counts) -> Floats:
+        return np.log1p(c.tf)
+
+    def weigh(self, searcher: Searcher, bags: Sequence[Bag]) -> list[Query]:
+        field = searcher.index.field(self.field)
+        queries = super().weigh(searcher, known := _in_field(searcher.index, field, bags))
+        for query, bag in zip(queries, known, strict=True):
+            query.add_column(LogLength(field, vocabulary_size(searcher.index, field)), -sum(bag.values()))
+        return queries
+
+
+def vocabulary_size(index: Index, field: str) -> int:
+    return index.remember(("V", field), lambda: max(int(np.count_nonzero(frequencies(index, field)[0])), 1))
+
+
+@SCORERS.register("lm_jm")
+@dataclass(frozen=True, kw_only=True)
+class JelinekMercer(_Likelihood, BagOfWords):
+    """The topic's log-likelihood with Jelinek-Mercer smoothing: Σ ln(λ·tf/dl + (1 − λ)·cf/T)."""
+
+    lambda_: Annotated[float, Range(0, 0.999999)] = 0.5
+
+    def formula(self, c: Counts) -> Floats:
+        return np.log1p(self.lambda_ * c.tf / c.dl / c.each((1 - self.lambda_) * c.cf / c.T))
+
+    def weigh(self, searcher: Searcher, bags: Sequence[Bag]) -> list[Query]:
+        index, field = searcher.index, searcher.index.field(self.field)
+        queries = super().weigh(searcher, known := _in_field(index, field, bags))
+        cf, share = frequencies(index, field)[1], (1 - self.lambda_) / max(index.total(field), 1)
+        for query, bag in zip(queries, known, strict=True):
+            query.constant = sum(weight * math.log(share * cf[term]) for term, weight in bag.items())
+        return queries
+
+
+@SCORERS.register("lm_dirichlet")
+@dataclass(frozen=True, kw_only=True)
+class Dirichlet(_Likelihood):
+    """The topic's log-likelihood with Dirichlet smoothing: Σ ln((tf + μ·cf/T) / (dl + μ))."""
+
+    mu: Positive = 1000
+
+    def weigh(self, searcher: Searcher, bags: Sequence[Bag]) -> list[Query]:
+        index, field = searcher.index, searcher.index.field(self.field)
+        cf, total, queries = frequencies(index, field)[1], index.total(field), []
+        for bag in _in_field(index, field, bags):
+            queries.append(Query(mass=sum(bag.values()) or 1.0))
+            for term, weight in bag.items():
+                add_belief(
+                    queries[-1], windows.Term(term, field), weight, int(cf[term]) / total, self.mu, field
+                )
+        return queries
