@@ -9,14 +9,13 @@ import numpy as np
 from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, unknown
 from featmatrix.evaluation.measure import Measure
-from featmatrix.evaluation.names import resolve
+from featmatrix.evaluation.names import DEFAULT_MEASURES, resolve
 from featmatrix.evaluation.ranking import Judgments, join
 from featmatrix.evaluation.significance import TESTS, bootstrap_interval, holm, risk_weighted, t_statistic
 from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.runs import Run
 from featmatrix.spec import parse
 
-DEFAULT_MEASURES = ("AP", "P@10", "nDCG@10", "RR")
 JUDGED = "Judged@10"
 
 
@@ -118,12 +117,13 @@ def compare_runs(
     qrels: Qrels,
     runs: Mapping[str, Run] | Iterable[tuple[str, Run]],
     topics: Sequence[str],
-    measures: str | Iterable[str] = DEFAULT_MEASURES,
+    measures: str | Iterable[object] = DEFAULT_MEASURES,
     baseline: str | None = None,
     settings: Settings | None = None,
+    rel: int = 1,
 ) -> Comparison:
     """Named runs on `topics`, where one that a run lacks counts 0. The first is the default baseline."""
-    asked = resolve(measures)
+    asked = resolve(measures, rel)
     extras = [measure.residual for measure in asked if measure.residual] + resolve(JUDGED)
     every: list[Measure] = [*asked, *extras]
     judgments = Judgments.of(qrels, topics)

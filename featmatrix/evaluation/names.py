@@ -10,6 +10,8 @@ from featmatrix.evaluation.measures import MEASURES
 from featmatrix.evaluation.trec import FAMILIES, SETS, split_name, trec_measures
 from featmatrix.spec import Spec, parse, split_list
 
+DEFAULT_MEASURES = ("AP", "P@10", "nDCG@10", "RR")
+
 
 def resolve(names: str | Iterable[object], rel: int = 1) -> list[Measure]:
     """The measures of some comma-separated lists, in the order given. Each gives a number for each topic."""

@@ -139,3 +139,8 @@ def number_ids(ids: Sequence[str], numbers: dict[str, int]) -> Longs:
 def repeated(ids: Sequence[str], offsets: Longs) -> pa.Array:
     """Each group's id, once for each of its rows."""
     return take(strings(ids), np.repeat(np.arange(len(ids)), np.diff(offsets)))
+
+
+def natural_order(text: str) -> tuple[str, str]:
+    """A sort key that puts `T2` before `T10`."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), text), text

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Array, Bools, Floats, Longs, group_of
+from featmatrix.arrays import Bools, Floats, Longs
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, to_arrow, to_numpy
@@ -252,7 +252,7 @@ def topic_spans(offsets: Longs, rows: int = PIECE_ROWS) -> Sequence[tuple[int, i
     return list(pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1})))
 
 
-def pair_keys(offsets: Array, docnos: pa.Array) -> Longs:
+def pair_keys(topics: Longs, docnos: pa.Array) -> Longs:
     """A number for each row, equal only for the same docno in the same topic."""
-    keys: Longs = group_of(offsets) * len(docnos) + to_numpy(docnos.dictionary_encode().indices)
+    keys: Longs = topics * len(docnos) + to_numpy(docnos.dictionary_encode().indices)
     return keys

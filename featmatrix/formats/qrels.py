@@ -129,7 +129,7 @@ def read_qrels(source: tables.Source) -> Qrels:
     """The judgments of one source, or of a list of sources joined. Two grades for one pair are refused."""
     if isinstance(source, Qrels):
         return source
-    is_list = isinstance(source, list | tuple) and len(source) > 0 and not any(map(_is_row, source))
+    is_list = isinstance(source, list | tuple) and len(source) > 0 and not any(map(tables.is_row, source[:1]))
     files: list[_File] = []
     for one in source if is_list else [source]:
         file = _read_file(one)
@@ -139,11 +139,6 @@ def read_qrels(source: tables.Source) -> Qrels:
             file = replace(file, topics=[spelling.get(topic, topic) for topic in file.topics], docnos=docnos)
         files.append(file)
     return _joined(files)
-
-
-def _is_row(item: object) -> bool:
-    is_flat_dict = isinstance(item, dict) and not any(isinstance(value, dict) for value in item.values())
-    return is_flat_dict or hasattr(item, "_asdict")
 
 
 def _read_file(source: tables.Source) -> _File:
@@ -212,7 +207,7 @@ def _joined(files: list[_File]) -> Qrels:
     docnos = take(pa.concat_arrays([file.docnos for file in files]), rows)
     labels = np.concatenate([file.labels for file in files])[rows]
     offsets = offsets_of(np.bincount(topic_of, minlength=len(topics)))
-    keys = pair_keys(offsets, docnos)
+    keys = pair_keys(topic_of[rows], docnos)
     if np.diff(np.sort(keys)).all():
         return Qrels(topics, offsets, docnos, labels)
 

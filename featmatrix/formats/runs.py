@@ -8,7 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Array, Bytes, Floats, Longs, Singles, offsets_of, rank_in_group, take_groups
+from featmatrix.arrays import (
+    Array,
+    Bytes,
+    Floats,
+    Longs,
+    Singles,
+    group_of,
+    offsets_of,
+    rank_in_group,
+    take_groups,
+)
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, strings_from, take, to_arrow, whole
@@ -45,6 +55,14 @@ class Run:
         """These topics, in this order. One that the run lacks is empty."""
         return self._rows(list(topics), *rows_of_topics(self.topics, self.offsets, topics))
 
+    def span(self, first: int, last: int) -> "Run":
+        """The topics from number `first` up to `last`, as a view."""
+        offsets = self.offsets[first : last + 1]
+        rows = slice(int(offsets[0]), int(offsets[-1]))
+        return Run(
+            self.topics[first:last], offsets - offsets[0], self.docnos[rows], self.scores[rows], self.name
+        )
+
     def _rows(self, topics: list[str], offsets: Longs, rows: Longs) -> "Run":
         return Run(topics, offsets, take(self.docnos, rows), self.scores[rows], self.name)
 
@@ -70,7 +88,8 @@ def ranked(
     run = Run(list(topics), offsets, whole(docnos).cast(pa.large_string()), np.asarray(scores, float), name)
 
     def order_of(span: tuple[int, int]) -> Longs | None:
-        return ranking_order(*_part(run, span))
+        part = run.span(*span)
+        return ranking_order(part.offsets, part.docnos, part.scores)
 
     spans = topic_spans(offsets)
     rows = None
@@ -79,12 +98,6 @@ def ranked(
             rows = np.arange(offsets[-1]) if rows is None else rows
             rows[offsets[first] : offsets[first] + len(order)] = order + offsets[first]
     return run if rows is None else run._rows(run.topics, offsets, rows)
-
-
-def _part(run: Run, span: tuple[int, int]) -> tuple[Longs, pa.Array, Floats]:
-    offsets = run.offsets[span[0] : span[1] + 1]
-    rows = slice(int(offsets[0]), int(offsets[-1]))
-    return offsets - offsets[0], run.docnos[rows], run.scores[rows]
 
 
 def _run_columns(size: int) -> dict[str, int]:
@@ -165,9 +178,10 @@ def _sort_in_place(run: Run, text: Bytes, ends: Longs) -> tuple[int, int] | None
     """Rank a run whose docnos lie over `text` and `ends`; or find two rows of a topic with one docno."""
 
     def sort(span: tuple[int, int]) -> tuple[int, int] | None:
-        offsets, docnos, scores = _part(run, span)
+        part = run.span(*span)
+        offsets, docnos, scores = part.offsets, part.docnos, part.scores
         start = int(run.offsets[span[0]])
-        keys = pair_keys(offsets, docnos)
+        keys = pair_keys(group_of(offsets), docnos)
         ordered = np.sort(keys)
         if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
             first, second = np.flatnonzero(keys == repeats[0])[:2]
@@ -192,7 +206,8 @@ def write_run(run: Run, file: IO[bytes]) -> None:
     nothing, end = strings(["", f" {as_word(run.name) or DEFAULT_NAME}\n"])
 
     def lines_of(span: tuple[int, int]) -> Bytes:
-        offsets, docnos, scores = _part(run, span)
+        part = run.span(*span)
+        offsets, docnos, scores = part.offsets, part.docnos, part.scores
         words = as_words(docnos)
         singles = _order_keeping_singles(offsets, scores, keep_ties=words is docnos)
         start, rank = repeated(starts[span[0] : span[1]], offsets), take(ranks, rank_in_group(offsets))
@@ -214,7 +229,6 @@ def _order_keeping_singles(offsets: Longs, scores: Floats, keep_ties: bool) -> S
         return singles
     # Counted in steps between neighbouring floats, each topic lying far below the one before it.
     bits = singles.view(np.int32).astype(np.int64)
-    topic = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    shift = np.cumsum(must_fall[:-1]) - (topic << 34)
+    shift = np.cumsum(must_fall[:-1]) - (group_of(offsets) << 34)
     steps = np.minimum.accumulate(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) + shift) - shift
     return np.where(steps < 0, -steps | 0x80000000, steps).astype(np.uint32).view(np.float32)

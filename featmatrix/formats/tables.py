@@ -38,21 +38,27 @@ def is_frame(source: Source) -> bool:
     return hasattr(source, "columns") and hasattr(source, "iloc")
 
 
+def is_row(item: object) -> bool:
+    """Whether an item of a list is one row of a source, and not a source itself."""
+    is_flat_dict = isinstance(item, Mapping) and not any(isinstance(one, Mapping) for one in item.values())
+    return is_flat_dict or hasattr(item, "_asdict")
+
+
 def source_name(source: Source, what: str) -> str:
     """What a message calls the source: its path, or else `what` it is."""
     return str(source) if is_path(source) else what
 
 
-def folded(name: object) -> str:
+def _folded(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 def find_columns(header: Iterable[object], wanted: Wanted) -> dict[str, int]:
     """The place of each wanted column that the header has, whatever its letter case and punctuation."""
-    places = {folded(name): place for place, name in reversed(list(enumerate(header)))}
+    places = {_folded(name): place for place, name in reversed(list(enumerate(header)))}
     found: dict[str, int] = {}
     for column, names in wanted.items():
-        free = (places.get(folded(name)) for name in names)
+        free = (places.get(_folded(name)) for name in names)
         place = next((one for one in free if one is not None and one not in found.values()), None)
         if place is not None:
             found[column] = place

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from featmatrix.errors import count, shorten
 from featmatrix.evaluation.comparison import Comparison, Contrast
@@ -118,3 +119,24 @@ def summary_table(comparison: Comparison) -> Table:
                 ]
             rows.append(row + ["" if name == "mark" else math.nan for name in columns[len(row) :]])
     return Table(columns, rows, "summary")
+
+
+def tables_for(
+    format: str,
+    comparison: Comparison,
+    *,
+    brief: bool = False,
+    per_topic: bool = False,
+    extremes: int = 3,
+    texts: Mapping[str, str] | None = None,
+) -> list[Table]:
+    """What `compare` prints. A CSV file holds one table, and JSON has the summary in its long form."""
+    topics = [per_topic_table(comparison)] if per_topic else []
+    if format == "csv":
+        return topics or [summary_table(comparison)]
+    moved = extremes_table(comparison, extremes, texts)
+    if format == "json":
+        titled = [replace(table, title="per_topic") for table in topics]
+        return [summary_table(comparison), replace(moved, title="extremes"), *titled]
+    details = [] if brief else [differences_table(comparison), wins_table(comparison), moved]
+    return [means_table(comparison), *(table for table in details if table.rows), *topics]
