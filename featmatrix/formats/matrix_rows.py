@@ -94,7 +94,7 @@ def _docnos(rows: Rows, topics: list[str], offsets: Longs, order: Longs | None) 
 
     def twins_in(span: tuple[int, int]) -> Array | None:
         part = offsets[span[0] : span[1] + 1]
-        keys = pair_keys(part - part[0], docnos[int(part[0]) : int(part[-1])])
+        keys = pair_keys(group_of(part), docnos[int(part[0]) : int(part[-1])])
         ordered = np.sort(keys)
         repeats = ordered[1:][ordered[1:] == ordered[:-1]]
         return np.flatnonzero(keys == repeats[0])[:2] + part[0] if len(repeats) else None
