@@ -1,5 +1,127 @@
-"""Commands."""
+"""`train`, `ablate` and `export`."""
+
+import shlex
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Jobs, Output
+from featmatrix.errors import log, some
+from featmatrix.pipeline.training_settings import TrainSettings
+
+if TYPE_CHECKING:
+    from featmatrix.pipeline.train import Training
+
 commands = typer.Typer()
+
+_TOPICS = "topic ids, a topic file, or a LETOR file. Repeatable."
+
+Learners = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model",
+        metavar="SPEC",
+        help="A learner, such as lambdamart(leaves=8), or a column to rank by. A list compares several.",
+        show_default=TrainSettings.model,
+    ),
+]
+Name = Annotated[
+    str | None, typer.Option("--name", help="The name of the model's files.", show_default="the learner's")
+]
+Matrices = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--matrix",
+        metavar="FILE",
+        help="A Parquet, LETOR or CSV matrix. Repeatable.",
+        show_default="the last build's",
+    ),
+]
+Seed = Annotated[
+    int, typer.Option("--seed", min=0, help="Decides the split, and the learner's random choices.")
+]
+Folds = Annotated[
+    int | None,
+    typer.Option("--folds", metavar="K", help="Cross-validate by topic.", show_default="an 80/20 split"),
+]
+TrainTopics = Annotated[
+    list[str] | None, typer.Option("--train", metavar="FILE", help=f"To train on: {_TOPICS}")
+]
+ValidTopics = Annotated[
+    list[str] | None, typer.Option("--valid", metavar="FILE", help=f"To stop early and tune on: {_TOPICS}")
+]
+TestTopics = Annotated[
+    list[str] | None, typer.Option("--test", metavar="FILE", help=f"To test on: {_TOPICS}")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--features",
+        metavar="LIST",
+        help="Columns, or the sets classic, web, rich and neural.",
+        show_default="all",
+    ),
+]
+Tune = Annotated[
+    bool, typer.Option("--tune", help="Search the learner's parameters on nested folds, or on --valid.")
+]
+Deployable = Annotated[bool, typer.Option("--deployable", help="Make a model that a search engine can run.")]
+Measures = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--measure",
+        "-m",
+        metavar="MEASURE",
+        help="For the table. Repeatable.",
+        show_default=",".join(TrainSettings.measure),
+    ),
+]
+Optimise = Annotated[
+    str,
+    typer.Option(
+        "--optimise", metavar="MEASURE", help="What early stopping, tuning and coordinate ascent raise."
+    ),
+]
+
+
+def train_settings(flags: dict[str, Any]) -> TrainSettings:
+    """The settings among a command's arguments. One that is None keeps its default."""
+    given = {one.name: flags.get(one.name) for one in fields(TrainSettings)}
+    return TrainSettings(**{name: value for name, value in given.items() if value is not None})
+
+
+def print_training(training: "Training") -> None:
+    print(training, end="", flush=True)
+    if training.files:
+        log.info("\nWrote " + some(training.files, 4))
+
+
+@commands.command()
+def train(
+    model: Learners = None,
+    name: Name = None,
+    matrix: Matrices = None,
+    features: Columns = None,
+    seed: Seed = TrainSettings.seed,
+    folds: Folds = None,
+    train: TrainTopics = None,
+    valid: ValidTopics = None,
+    test: TestTopics = None,
+    tune: Tune = False,
+    deployable: Deployable = False,
+    measure: Measures = None,
+    optimise: Optimise = TrainSettings.optimise,
+    jobs: Jobs = None,
+    output: Output = DEFAULT_OUTPUT,
+    encoding: Encoding = None,
+) -> None:
+    """Train a ranker on a feature matrix, and compare it with BM25 on topics that it has not seen."""
+    settings = train_settings(locals())
+    from featmatrix.formats.files import assume_encoding
+    from featmatrix.pipeline.train import run_training
+
+    with assume_encoding(encoding):
+        print_training(run_training(settings, output, shlex.join(["featmatrix", *sys.argv[1:]])))

@@ -1,6 +1,7 @@
 """The feature matrix, and the Parquet file that holds it."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -47,8 +48,19 @@ class Matrix:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def numbers(self) -> list[int]:
+        """Each column's number in a LETOR file: the one that it came with, or else its place from 1."""
+        if all(re.fullmatch(r"0|[1-9][0-9]{0,8}", name) for name in self.names):
+            return [int(name) for name in self.names]
+        return list(range(1, len(self.names) + 1))
+
     def column(self, name: str) -> Floats:
         return self.values[:, self.names.index(name)]
+
+    def topic_numbers(self, topics: Sequence[str]) -> Longs:
+        place = {topic: number for number, topic in enumerate(self.topics)}
+        return np.array([place[topic] for topic in topics], np.int64)
 
     def with_features(self, names: Sequence[str]) -> "Matrix":
         if list(names) == self.names:
@@ -60,8 +72,7 @@ class Matrix:
         """The rows of these topics, in this order."""
         if list(topics) == self.topics:
             return self
-        place = {topic: number for number, topic in enumerate(self.topics)}
-        offsets, rows = take_groups(self.offsets, np.array([place[topic] for topic in topics], np.int64))
+        offsets, rows = take_groups(self.offsets, self.topic_numbers(topics))
         return replace(
             self,
             topics=list(topics),

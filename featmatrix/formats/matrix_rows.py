@@ -44,8 +44,10 @@ def assemble(rows: Rows) -> Matrix:
     by_feature = rows.by_feature
     if order is not None:
         labels, judged, by_feature = labels[order], judged[order], by_feature.take(order, axis=1)
-    notes = rows.notes or Notes([], set(), Qrels([], offsets[:1], strings([]), labels[:0]), {}, {})
-    qrels = _with_labels(notes.qrels.select(topics), offsets, docnos, labels, judged)
+    no_qrels = Qrels([], offsets[:1], strings([]), labels[:0])
+    notes = rows.notes or Notes([], set(), no_qrels, {}, {})
+    stored = notes.qrels if "docno" in piece.columns else no_qrels
+    qrels = _with_labels(stored.select(topics), offsets, docnos, labels, judged)
     queries = {topic: notes.queries[topic] for topic in topics if topic in notes.queries}
     return Matrix(
         topics, offsets, docnos, rows.names, by_feature.T, labels, judged, qrels, queries, notes.recipe

@@ -1,0 +1,358 @@
+"""`train`: from a matrix to models, their runs, and how those compare with the baseline."""
+
+import hashlib
+import io
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import featmatrix
+from featmatrix.arrays import Floats
+from featmatrix.errors import InputError, count, notice, some, unknown
+from featmatrix.evaluation.comparison import Comparison, compare_runs
+from featmatrix.evaluation.names import resolve
+from featmatrix.formats.files import PathLike, assume_encoding
+from featmatrix.formats.matrix import FILE_NAME, Matrix
+from featmatrix.formats.output import file_name, locked, staged
+from featmatrix.formats.qrels import write_qrels
+from featmatrix.formats.runs import Run, write_run
+from featmatrix.formats.tables import Source, is_path
+from featmatrix.learning import LEARNERS, Model
+from featmatrix.learning.estimators import Fitted
+from featmatrix.learning.fitting import Learner, OneFeature, Options, is_ranked
+from featmatrix.learning.trials import Plan, Trial, first_stage_scores, run_of, run_trials
+from featmatrix.pipeline.training_data import (
+    column_named,
+    columns_of,
+    holds_rows,
+    items_of,
+    listed,
+    read_data,
+)
+from featmatrix.pipeline.training_settings import TrainSettings
+from featmatrix.report.comparison import summary_table
+from featmatrix.spec import Spec, parse
+from featmatrix.workers import cores
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RECORD_NAME = "last-training.json"
+BEST_FEATURE = "best_feature"
+FIRST_STAGE = "first_stage"
+
+
+@dataclass(frozen=True)
+class Part:
+    """The training, validation, test or cross-validated topics."""
+
+    topics: list[str]
+    runs: dict[str, Run]
+    comparison: Comparison
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What `train` made. In a notebook, start with `table`, `runs` and `model`."""
+
+    matrix: Matrix
+    models: dict[str, Model]
+    parts: dict[str, Part]
+    baseline: str
+    settings: TrainSettings
+    baseline_feature: str | None = None
+    """The column behind `best_feature`, where the matrix has no BM25 and no first stage."""
+    files: list[Path] = field(default_factory=list)
+
+    @property
+    def model(self) -> Model:
+        """The first model."""
+        return next(iter(self.models.values()))
+
+    @property
+    def held_out(self) -> str:
+        """The part to report: `cv` or `test`, or failing those `valid` or `train`."""
+        return list(self.parts)[-1]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each part and run, and a column for each measure."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"part": name, "run": run, "topics": len(part.topics)}
+            | {measure: part.comparison.mean(run, measure) for measure in part.comparison.shown}
+            for name, part in self.parts.items()
+            for run in part.runs
+        )
+
+    @property
+    def significance(self) -> "pd.DataFrame":
+        """`compare`'s table for the held-out topics."""
+        return summary_table(self.parts[self.held_out].comparison).to_frame()
+
+    @property
+    def runs(self) -> dict[str, "pd.DataFrame"]:
+        """The baseline's and each model's run on the held-out topics."""
+        return {name: run.to_frame() for name, run in self.parts[self.held_out].runs.items()}
+
+    def run(self, name: str | None = None, part: str | None = None) -> "pd.DataFrame":
+        """One run: by default the first model's, on the held-out topics."""
+        runs = self._part(part).runs
+        if name is not None and name not in runs:
+            raise unknown("run", name, runs)
+        return runs[name or self.model.name].to_frame()
+
+    def qrels(self, part: str | None = None) -> "pd.DataFrame":
+        """The judgments of one part's topics: by default the held-out ones."""
+        return self.matrix.qrels.select(self._part(part).topics).to_frame()
+
+    def _part(self, name: str | None) -> Part:
+        if name is not None and name not in self.parts:
+            raise unknown("part", name, self.parts)
+        return self.parts[name or self.held_out]
+
+    def __repr__(self) -> str:
+        from featmatrix.pipeline.training_tables import training_tables
+        from featmatrix.report.tables import render
+
+        return render(training_tables(self))
+
+
+def baseline_scores(matrix: Matrix) -> dict[str, Floats]:
+    """BM25 on the same candidates, then the first stage if that is something else. A matrix may have neither."""
+    scores = {}
+    for column in [name for name in matrix.names if name.casefold() == "bm25"][:1]:
+        values = matrix.column(column)
+        scores[column] = np.where(np.isnan(values), np.fmin.reduce(values, initial=0) - 1, values)
+    if is_ranked(matrix):
+        scores.setdefault(first_stage_name(matrix), first_stage_scores(matrix))
+    return scores
+
+
+def first_stage_name(matrix: Matrix) -> str:
+    candidates = str(matrix.recipe["candidates"])
+    return "bm25" if candidates == "judged" else candidates if candidates.isidentifier() else FIRST_STAGE
+
+
+def baseline_run(matrix: Matrix) -> Run | None:
+    """The baseline on all topics of a matrix, if it has BM25 or a first stage."""
+    return next(
+        (run_of(matrix, one, matrix.topics, name) for name, one in baseline_scores(matrix).items()), None
+    )
+
+
+def learners_of(model: Any, name: str | None, matrix: Matrix) -> dict[str, Learner]:
+    """What `--model` names, by the names that their files get."""
+
+    def read(item: Any) -> list[Learner]:
+        if not isinstance(item, str):
+            return [item]
+        return [one_learner(text) for text in items_of(item, matrix)]
+
+    def one_learner(text: str) -> Learner:
+        if text not in LEARNERS and (column := column_named(text, matrix)):
+            return OneFeature(column)
+        spec = parse(text)
+        if spec.name not in LEARNERS:
+            raise unknown("learner or matrix column", spec.name, [*LEARNERS.entries, *matrix.names])
+        LEARNERS.bind(spec)
+        return spec
+
+    def title(learner: Learner, in_full: bool) -> str:
+        if isinstance(learner, Spec):
+            return str(learner) if in_full else learner.name
+        return str(learner.column) if isinstance(learner, OneFeature) else type(learner).__name__
+
+    if isinstance(model, Mapping):
+        named = [(str(key), learner) for key, item in model.items() for learner in read(item)]
+    else:
+        learners = [
+            one for item in (model if isinstance(model, list | tuple) else [model]) for one in read(item)
+        ]
+        short = Counter(title(one, False) for one in learners)
+        named = [(title(one, short[title(one, False)] > 1), one) for one in learners]
+    if not named:
+        raise InputError("name a learner with --model, such as auto")
+    if name is not None:
+        named = [(name if len(named) == 1 else f"{name}-{key}", learner) for key, learner in named]
+    by_name = {file_name(key): learner for key, learner in named}
+    if len({key.casefold() for key in by_name}) < len(named):
+        raise InputError("two models would have the same name; in Python, pass a dict of names and learners")
+    return by_name
+
+
+@contextmanager
+def prepared(
+    settings: TrainSettings, output: PathLike | None
+) -> Iterator[tuple[Matrix, Plan, Options, list[Source]]]:
+    """The data and options that the settings mean, with the output folder locked while they are used."""
+    resolve(settings.measure)
+    if len(resolve(settings.optimise)) != 1:
+        raise InputError(f"--optimise takes one measure, and '{settings.optimise}' names several")
+    if not 0 <= settings.seed < 2**63 or (settings.jobs is not None and settings.jobs < 1):
+        raise InputError("the seed must be at least 0, and jobs at least 1")
+    roles = {role: listed(getattr(settings, role)) for role in ("train", "valid", "test")}
+    matrices, given = listed(settings.matrix), [one for sources in roles.values() for one in sources]
+    if not matrices and not any(map(holds_rows, given)):
+        if output is None:
+            raise InputError("give a matrix, or the output folder of a build")
+        matrices = [Path(output) / FILE_NAME]
+        if not matrices[0].exists():
+            raise InputError("there is no matrix yet: run `featmatrix build`, or give --matrix", matrices[0])
+    options = Options(
+        settings.seed, settings.optimise, settings.tune, settings.deployable, settings.jobs or cores()
+    )
+    with nullcontext() if output is None else locked(output):
+        matrix, plan = read_data(matrices, roles, settings.folds, settings.seed)
+        sizes = np.diff(matrix.offsets)
+        if empty := [
+            t
+            for part in plan.parts.values()
+            for t, n in zip(part, sizes[matrix.topic_numbers(part)], strict=True)
+            if not n
+        ]:
+            notice(f"There are no candidates for {count(len(empty), 'topic')}, counted as 0: {some(empty)}.")
+        yield matrix, plan, options, [*matrices, *given]
+
+
+def run_training(
+    settings: TrainSettings, output: PathLike | None = None, command: str | None = None
+) -> Training:
+    """Train as the settings say. Models, runs and the record are written only if there is an `output`."""
+    with prepared(settings, output) as (matrix, plan, options, sources):
+        features = columns_of(settings.features, matrix)
+        learners = learners_of(settings.model, settings.name, matrix)
+        fixed = baseline_scores(matrix)
+        trials = {} if fixed else {BEST_FEATURE: Trial(OneFeature(), features, keeps_model=False)}
+        for name in {*fixed, *trials} & set(learners):
+            if learners[name] != OneFeature(name):
+                raise InputError(f"'{name}' is the baseline's name: choose another with --name")
+        trials |= {name: Trial(learner, features) for name, learner in learners.items()}
+        models, scores = run_trials(matrix, trials, plan, options, list(plan.parts))
+        scores = fixed | scores
+        parts = {name: _part(matrix, scores, topics, settings) for name, topics in plan.parts.items()}
+        best = None if fixed else models.pop(BEST_FEATURE, None)
+        training = Training(matrix, models, parts, next(iter(scores)), settings, best and best.learner)
+        return training if output is None else _written(training, Path(output), sources, command)
+
+
+def _part(matrix: Matrix, scores: dict[str, Floats], topics: list[str], settings: TrainSettings) -> Part:
+    runs = {name: run_of(matrix, values, topics, name) for name, values in scores.items()}
+    return Part(topics, runs, compare_runs(matrix.qrels, runs, topics, settings.measure))
+
+
+def fingerprint(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _written(training: Training, output: Path, sources: list[Source], command: str | None) -> Training:
+    matrices = {
+        str(Path(one).resolve()): fingerprint(one) for one in sources if is_path(one) and holds_rows(one)
+    }
+    saved = {name: model for name, model in training.models.items() if not isinstance(model.form, Fitted)}
+    if unsaved := [name for name in training.models if name not in saved]:
+        notice(f"A model file is plain data, so there is none for the estimator {some(unsaved)}.")
+    parts = {
+        part: {name: f"runs/{file_name(name)}.{part}.run" for name in one.runs}
+        for part, one in training.parts.items()
+    }
+    with staged(sources) as staging:
+        for name, model in saved.items():
+            staging.write(output / "models" / f"{name}.json", model.to_text())
+        for part, one in training.parts.items():
+            judgments = io.BytesIO()
+            write_qrels(training.matrix.qrels.select(one.topics), judgments)
+            for name, run in one.runs.items():
+                with staging.open(output / parts[part][name]) as file:
+                    write_run(run, file)
+                staging.write((output / parts[part][name]).with_suffix(".qrels"), judgments.getvalue())
+        written = {target: fingerprint(partial) for partial, target in staging.moves}
+        relative = (
+            [f"models/{name}.json" for name in saved],
+            [path for one in parts.values() for path in one.values()],
+        )
+        files = [*relative[0], *relative[1], *(path.removesuffix("run") + "qrels" for path in relative[1])]
+        record = {
+            "matrix": next(iter(matrices), None),
+            "matrix_fingerprint": next(iter(matrices.values()), None),
+            "matrices": matrices,
+            "models": relative[0],
+            "runs": [one[name] for name in training.models for one in parts.values()],
+            "baseline": training.baseline,
+            "parts": parts,
+            "held_out": training.held_out,
+            "seed": training.settings.seed,
+            "command": command,
+            "settings": training.settings.to_json(),
+            "featmatrix": featmatrix.__version__,
+            "fingerprints": {path: written.get((output / path).resolve()) for path in files},
+            "built_matrix": _built_matrix(output, matrices),
+        }
+        staging.write(output / RECORD_NAME, json.dumps(record, indent=1) + "\n")
+    return replace(training, files=[output / path for path in [*relative[0], *record["runs"]]])
+
+
+def _built_matrix(output: Path, known: Mapping[str, str]) -> str | None:
+    path = (output / FILE_NAME).resolve()
+    return known.get(str(path)) or (fingerprint(path) if path.is_file() else None)
+
+
+def last_training(output: PathLike) -> dict[str, Any] | None:
+    """The record of the last training, or None if there is none, or if its matrix or files have changed since.
+
+    `models`, `runs` and the runs in `parts` (by part, then by name) are relative to `output`.
+    """
+    folder = Path(output)
+    try:
+        record: dict[str, Any] = json.loads((folder / RECORD_NAME).read_bytes())
+        built = _built_matrix(folder, {})
+        # The folder's own matrix is known by its content, so the folder may be moved.
+        others = {path: known for path, known in record["matrices"].items() if known != built}
+        files = others | {str(folder / path): known for path, known in record["fingerprints"].items()}
+        if built != record["built_matrix"] or any(
+            fingerprint(path) != known for path, known in files.items()
+        ):
+            return None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+    is_built = built is not None and record.get("matrix_fingerprint") == built
+    return record | {"matrix": str(folder / FILE_NAME)} if is_built else record
+
+
+def train(
+    matrix: Source = None,
+    model: Any = "auto",
+    *,
+    features: str | Sequence[str] | None = None,
+    folds: int | None = None,
+    train: Source = None,
+    valid: Source = None,
+    test: Source = None,
+    seed: int = 0,
+    name: str | None = None,
+    tune: bool = False,
+    deployable: bool = False,
+    measure: str | Sequence[str] = TrainSettings.measure,
+    optimise: str = TrainSettings.optimise,
+    jobs: int | None = None,
+    output: PathLike | None = None,
+    encoding: str | None = None,
+) -> Training:
+    """Train on a matrix (a frame, a file, or a list of them), and compare with the baseline on unseen topics.
+
+    `model` is a learner's spec, a column, a scikit-learn-style estimator, or a list or dict of those. The
+    topics are split 80/20 by `seed`, or into `folds`, or as `train`, `valid` and `test` say: each takes ids,
+    topic files, frames or matrices. The result has the `table`, the `runs` as frames, and the `model`.
+    """
+    given = locals()
+    settings = TrainSettings(**{one.name: given[one.name] for one in fields(TrainSettings)})
+    with assume_encoding(encoding):
+        return run_training(settings, output)

@@ -1,0 +1,278 @@
+"""From the flags of `train` and `ablate` to one matrix, its topics' roles, and its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from featmatrix.arrays import offsets_of
+from featmatrix.errors import InputError, count, notice, shorten, some, unknown
+from featmatrix.formats import tables
+from featmatrix.formats.files import open_bytes, read_blocks, read_text
+from featmatrix.formats.ids import match_ids, match_topics
+from featmatrix.formats.matrix import Matrix, read_matrix
+from featmatrix.formats.matrix_sources import is_letor
+from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.tables import Source
+from featmatrix.learning.splits import in_order, random_split
+from featmatrix.learning.trials import Plan
+from featmatrix.spec import parse, split_list
+
+FEATURE_SETS = ("classic", "web", "rich", "neural")
+
+
+def listed(sources: Source) -> list[Source]:
+    """One source or several, as a list. A list of dicts or named tuples is the rows of one."""
+    if sources is None:
+        return []
+    if not isinstance(sources, list | tuple | set | range | np.ndarray) and not hasattr(sources, "unique"):
+        return [sources]
+    items = list(sources)
+    return [items] if any(isinstance(one, dict) or hasattr(one, "_asdict") for one in items) else items
+
+
+def holds_rows(source: Source) -> bool:
+    """Whether a source given to `--train`, `--valid` or `--test` is a matrix, and not a list of topics."""
+    if not tables.is_path(source):
+        is_labelled = tables.is_frame(source) and "label" in source.columns
+        others = set(source.columns) - {"qid", "query", "docno", "label", "iteration"} if is_labelled else ()
+        return isinstance(source, Matrix) or bool(others)
+    if not Path(source).is_file():
+        return False
+    with open_bytes(source) as stream:
+        if stream.read(4) == b"PAR1":
+            return True
+    head = next(read_blocks(source, 1 << 16), b"").decode(errors="replace").splitlines()
+    return is_letor(source) or tables.find_header(head, {"topic": ("qid",), "label": ("label",)}) is not None
+
+
+def read_data(
+    matrices: list[Source], roles: dict[str, list[Source]], folds: int | None, seed: int
+) -> tuple[Matrix, Plan]:
+    """The matrix, joined with any that `roles` hold, and the split that they or the seed give."""
+    given = [(None, source) for source in matrices]
+    given += [(role, source) for role, sources in roles.items() for source in sources if holds_rows(source)]  # type: ignore[misc]
+    # The order of the flags must not reach the model.
+    given.sort(key=lambda pair: tables.source_name(pair[1], ""))
+    names = [tables.source_name(source, f"matrix {at}") for at, (_, source) in enumerate(given, 1)]
+    pieces = _told_apart([read_matrix(source) for _, source in given], names)
+    matrix = _joined(pieces, names)
+    judged = {topic for topic, size in zip(matrix.topics, np.diff(matrix.qrels.offsets), strict=True) if size}
+    if not judged:
+        raise InputError(
+            "there are no labels to learn from: the column 'label' is missing or empty", names[0]
+        )
+    if not matrix.names:
+        raise InputError("there are no feature columns", names[0])
+    if unjudged := [topic for topic in matrix.topics if topic not in judged]:
+        notice(f"Left out {count(len(unjudged), 'topic')} with no judgments: {some(unjudged)}.")
+
+    chosen = {}
+    for role, sources in roles.items():
+        if sources:
+            topics = _topics_named([one for one in sources if not holds_rows(one)], matrix, f"--{role}")
+            topics |= {
+                t for (of, _), piece in zip(given, pieces, strict=True) if of == role for t in piece.topics
+            }
+            chosen[role] = topics & judged
+            if not chosen[role]:
+                raise InputError(f"none of the topics of --{role} has judgments")
+    return matrix, _plan(judged, chosen, folds, seed)
+
+
+def _plan(topics: set[str], chosen: dict[str, set[str]], folds: int | None, seed: int) -> Plan:
+    for first, second in (("train", "valid"), ("train", "test"), ("valid", "test")):
+        if shared := chosen.get(first, set()) & chosen.get(second, set()):
+            raise InputError(
+                f"--{first} and --{second} share {count(len(shared), 'topic')}: {some(in_order(shared))}"
+            )
+    rest = in_order(topics.difference(*chosen.values()))
+    train, valid, test = (in_order(chosen.get(role, ())) for role in ("train", "valid", "test"))
+    if folds is not None:
+        if valid or test:
+            raise InputError("--folds makes its own test topics, and cannot go with --valid or --test")
+        if not 2 <= folds <= len(train or rest):
+            raise InputError(
+                f"--folds must be from 2 to the number of topics, {len(train or rest):,}, and not {folds}"
+            )
+        return Plan(train or rest, folds=folds)
+    if not train and not test:
+        train, test = random_split(rest, seed)
+    if not (train or rest):
+        raise InputError("no topic is left for training: give some with --train")
+    return Plan(train or rest, valid, test or rest)
+
+
+def _topics_named(sources: list[Source], matrix: Matrix, flag: str) -> set[str]:
+    """The matrix's topics among those of files of ids, topic files, frames, or ids as typed."""
+    topics: set[str] = set()
+    typed: list[str] = []
+    for source in sources:
+        if tables.is_path(source) and Path(source).exists():
+            ids = _ids_in_file(source, matrix)
+        elif tables.is_path(source) or np.isscalar(source):
+            typed += filter(None, re.split(r"\s*,\s*", tables.cell_text(source).strip()))
+            continue
+        else:
+            column = tables.frame_columns(source, {"topic": tables.TOPIC_NAMES}, f"the topics of {flag}")[
+                "topic"
+            ]
+            ids = list(dict.fromkeys(tables.text_column(column).to_pylist()))
+        name = tables.source_name(source, f"the frame of {flag}")
+        matched = match_topics(ids, matrix.topics, name, "the matrix")
+        if lacking := [one for one in ids if one not in matched]:
+            notice(f"The matrix lacks {count(len(lacking), 'topic')} of {name}: {some(lacking)}.")
+        topics.update(matched.values())
+    matched = match_ids(typed, matrix.topics)
+    if lacking := [one for one in typed if one not in matched]:
+        raise InputError(f"{flag} {shorten(lacking[0])}: this is neither a file nor a topic of the matrix")
+    return topics | set(matched.values())
+
+
+def _ids_in_file(path: Source, matrix: Matrix) -> list[str]:
+    lines = [
+        re.findall(r'[^\s,;"]+', line) for line in read_text(path).splitlines() if not line.startswith("#")
+    ]
+    words = list(dict.fromkeys(word for line in lines for word in line))
+    is_list = not any(word.startswith(("<", "{", ".I")) for word in words) and all(
+        len(line) <= 1 for line in lines
+    )
+    if (
+        is_list
+        or all(word.isdecimal() for word in words)
+        or len(match_ids(words, matrix.topics)) == len(words)
+    ):
+        return [
+            word
+            for word in words
+            if tables.folded(word) not in ("id", *map(tables.folded, tables.TOPIC_NAMES))
+        ]
+    from featmatrix.formats.topics import read_topics
+
+    # The text settles it where the matrix numbers its topics otherwise, as it does after --topic-ids position.
+    texts, by_text = read_topics(path), {text: topic for topic, text in matrix.queries.items()}
+    spelling = match_ids(list(texts), matrix.topics)
+    return [
+        topic if matrix.queries.get(spelling.get(topic, "")) == text else by_text.get(text, topic)
+        for topic, text in texts.items()
+    ]
+
+
+def _told_apart(pieces: list[Matrix], names: list[str]) -> list[Matrix]:
+    """Matrices of different collections may number their topics alike. One topic twice would leak."""
+    first: dict[str, int] = {}
+    clashes = [
+        (topic, first[topic], at)
+        for at, piece in enumerate(pieces if len(pieces) > 1 else ())
+        for topic in piece.topics
+        if first.setdefault(topic, at) != at
+    ]
+    for topic, one, other in clashes:
+        texts = {pieces[at].queries.get(topic) for at in (one, other)}
+        if len(texts) == 1 or None in texts:
+            raise InputError(
+                f"topic {shorten(topic)} is in both {names[one]} and {names[other]}: give it once"
+            )
+    if not clashes:
+        return pieces
+    starts = ", ".join(f"{at}- for {name}" for at, name in enumerate(names, 1))
+    notice(f"The matrices use the same ids for different topics, so ids now start with {starts}.")
+
+    def renamed(piece: Matrix, start: str) -> Matrix:
+        topics = [start + topic for topic in piece.topics]
+        queries = {start + topic: text for topic, text in piece.queries.items()}
+        return replace(piece, topics=topics, qrels=replace(piece.qrels, topics=topics), queries=queries)
+
+    return [renamed(piece, f"{at}-") for at, piece in enumerate(pieces, 1)]
+
+
+def _joined(pieces: list[Matrix], sources: list[str]) -> Matrix:
+    if len(pieces) == 1:
+        return pieces[0]
+    holders = Counter(name for piece in pieces for name in piece.names)
+    if all(name.isdecimal() for name in holders):  # A LETOR file may leave zeros out.
+        names = sorted(holders, key=int)
+    else:
+        names = [name for name, held in holders.items() if held == len(pieces)]
+        if not names:
+            raise InputError(f"{' and '.join(sources)} have no feature in common")
+        if len(names) < len(holders):
+            notice(
+                f"Left out columns that only some matrices have: {some(sorted(set(holders) - set(names)), 10)}."
+            )
+    starts = offsets_of([len(piece) for piece in pieces])
+    by_feature = np.zeros((len(names), starts[-1]))
+    for piece, start in zip(pieces, starts, strict=False):
+        for row, name in zip(by_feature, names, strict=True):
+            if name in piece.names:
+                row[start : start + len(piece)] = piece.column(name)
+    topics = [topic for piece in pieces for topic in piece.topics]
+    qrels = Qrels(
+        topics,
+        offsets_of(np.concatenate([np.diff(piece.qrels.offsets) for piece in pieces])),
+        pa.concat_arrays([piece.qrels.docnos for piece in pieces]),
+        np.concatenate([piece.qrels.labels for piece in pieces]),
+    )
+    recipes = [piece.recipe for piece in pieces]
+    if all(recipes) and any(recipe.get("analysis") != recipes[0].get("analysis") for recipe in recipes):
+        notice(
+            f"The matrices were built with different stemmers or stop words; the model takes {sources[0]}'s."
+        )
+    return Matrix(
+        topics,
+        offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces])),
+        pa.concat_arrays([piece.docnos for piece in pieces]),
+        names,
+        by_feature.T,
+        np.concatenate([piece.labels for piece in pieces]),
+        np.concatenate([piece.judged for piece in pieces]),
+        qrels,
+        {topic: text for piece in pieces for topic, text in piece.queries.items()},
+        recipes[0] if all(recipes) else {},
+    )
+
+
+def items_of(lists: str | Iterable[object] | None, matrix: Matrix) -> list[str]:
+    """The items of comma-separated lists. A column's own name is one item, whatever it holds."""
+    texts = [] if lists is None else [lists] if isinstance(lists, str) else map(str, lists)
+    return [item for text in texts for item in ([text] if text in matrix.names else split_list(text))]
+
+
+def column_named(item: str, matrix: Matrix) -> str | None:
+    """The column that a spec names, however its blanks and parameters are arranged."""
+
+    def plain(text: str) -> object:
+        try:
+            spec = parse(text)
+        except InputError:
+            return text
+        return spec.name, sorted(spec.params), spec.cutoff
+
+    return (
+        item
+        if item in matrix.names
+        else next((one for one in matrix.names if plain(one) == plain(item)), None)
+    )
+
+
+def columns_of(lists: str | Sequence[object] | None, matrix: Matrix) -> list[str]:
+    """The columns that a list of names and sets means, in the matrix's order; all of them for no list."""
+    sets, wanted = matrix.recipe.get("sets", {}), set()
+    for item in items_of(lists, matrix):
+        if column := column_named(item, matrix):
+            wanted.add(column)
+        elif members := set(sets.get(item, ())) & set(matrix.names):
+            wanted |= members
+            if lacking := [name for name in sets[item] if name not in members]:
+                raise InputError(
+                    f"the matrix lacks {some(lacking)} of the set '{item}': build it with --features {item}"
+                )
+        elif item in FEATURE_SETS:
+            raise InputError(f"the matrix does not hold the set '{item}': build it with --features {item}")
+        else:
+            raise unknown("matrix column", item, [*matrix.names, *sets])
+    return [name for name in matrix.names if name in wanted or not wanted]
