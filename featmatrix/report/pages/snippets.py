@@ -1,0 +1,93 @@
+"""Documents' text for a page: the passage that best matches a query, and the words to mark in it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from featmatrix.errors import shorten
+
+_IDEOGRAPHS = r"\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_BETWEEN_WORDS = r"\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf\u2000-\u206f\u3000-\u303f\uff00-\uff0f\uff1a-\uff20"
+WORD = re.compile(rf"([{_IDEOGRAPHS}]|[^{_BETWEEN_WORDS}{_IDEOGRAPHS}]+)")
+"""The pages' scripts split text with this same pattern."""
+
+MAX_TEXT_CHARACTERS = 30_000
+MAX_TITLE_CHARACTERS = 200
+SNIPPET_WORDS = 30
+SNIPPET_CHARACTERS = 320
+
+_IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
+_QUERY_SYNTAX = re.compile(r"#\w+|\.\(?[a-z]+\)?|(?<!\S)\d*\.\d+(?!\S)")
+
+
+class Document(NamedTuple):
+    title: str
+    url: str
+    body: str
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A collection, as the pages need it."""
+
+    fields_of: Callable[[Iterable[str]], Mapping[str, Mapping[str, str]]]
+    terms: Callable[[str], list[str]]
+
+    def documents(self, docnos: Iterable[str]) -> dict[str, Document]:
+        return {
+            docno: Document(
+                shorten(" ".join(fields.get("title", "").split()), MAX_TITLE_CHARACTERS),
+                shorten(fields.get("url", "").strip(), MAX_TITLE_CHARACTERS),
+                shorten(fields.get("body", "").strip(), MAX_TEXT_CHARACTERS),
+            )
+            for docno, fields in self.fields_of(docnos).items()
+        }
+
+
+class Marker:
+    """Finds a query's terms in text, in whatever form the analysis makes them of."""
+
+    def __init__(self, terms: Callable[[str], list[str]], documents: Iterable[Document]):
+        self._terms = terms
+        self._forms: dict[str, list[str]] = {}
+        chunks = {chunk for one in documents for chunk in f"{one.title} {one.body}".split()}
+        for word in set(WORD.findall(" ".join(chunks))):
+            for term in terms(word):
+                self._forms.setdefault(term, []).append(word)
+
+    def forms(self, query: str) -> dict[str, str]:
+        """Each word of the documents that matches the query, with its term."""
+        text = _QUERY_SYNTAX.sub(" ", query) if query.startswith("#") else query
+        terms = [*self._terms(text), *_IDEOGRAPH.findall(text)]
+        return {word: term for term in terms for word in self._forms.get(term, ())}
+
+
+def marked(forms: Mapping[str, str], texts: Iterable[str]) -> list[str]:
+    """Those of the forms that these texts hold."""
+    return sorted(forms.keys() & WORD.findall(" ".join(texts)))
+
+
+def snippet(body: str, forms: Mapping[str, str]) -> str:
+    """The earliest stretch of the body that holds the most distinct query terms."""
+    pieces = WORD.split(body)
+    words = pieces[1::2]
+    hits = [at for at, word in enumerate(words) if word in forms]
+    held: Counter[str] = Counter()
+    best, start, first = 0, 0, 0
+    for at in hits:
+        held[forms[words[at]]] += 1
+        while at - hits[first] >= SNIPPET_WORDS - 4:
+            term = forms[words[hits[first]]]
+            held[term] -= 1
+            if not held[term]:
+                del held[term]
+            first += 1
+        if len(held) > best:
+            best, start = len(held), hits[first] - 3 if at >= SNIPPET_WORDS else 0
+    start = max(min(start, len(words) - SNIPPET_WORDS), 0)
+    end = start + SNIPPET_WORDS
+    is_cut = end < len(words)
+    text = "".join(pieces[2 * start + bool(start) : 2 * end if is_cut else None])
+    return shorten("… " * bool(start) + " ".join(text.split()) + " …" * is_cut, SNIPPET_CHARACTERS)
