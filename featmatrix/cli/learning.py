@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from featmatrix.cli.evaluation import Format
 from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Jobs, Output
 from featmatrix.errors import log, some
 from featmatrix.pipeline.training_settings import TrainSettings
@@ -125,3 +126,107 @@ def train(
 
     with assume_encoding(encoding):
         print_training(run_training(settings, output, shlex.join(["featmatrix", *sys.argv[1:]])))
+
+
+Base = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--base", metavar="LIST", help="The base model's features.", show_default="all but those added"
+    ),
+]
+Added = Annotated[
+    list[str] | None,
+    typer.Option("--add", metavar="LIST", help="Columns or sets to add: each alone, then all together."),
+]
+LeaveOneOut = Annotated[
+    bool,
+    typer.Option("--leave-one-out", help="Start from all, and drop each in turn. The default without --add."),
+]
+Alone = Annotated[
+    list[str] | None, typer.Option("--alone", metavar="LIST", help="Columns to rank by, with no learning.")
+]
+
+
+@commands.command()
+def ablate(
+    base: Base = None,
+    add: Added = None,
+    leave_one_out: LeaveOneOut = False,
+    alone: Alone = None,
+    model: Annotated[str, typer.Option("--model", metavar="SPEC", help="The learner.")] = TrainSettings.model,
+    matrix: Matrices = None,
+    seed: Seed = TrainSettings.seed,
+    folds: Folds = None,
+    train: TrainTopics = None,
+    valid: ValidTopics = None,
+    test: TestTopics = None,
+    tune: Tune = False,
+    deployable: Deployable = False,
+    measure: Measures = None,
+    optimise: Optimise = TrainSettings.optimise,
+    format: Format = "table",
+    jobs: Jobs = None,
+    output: Output = DEFAULT_OUTPUT,
+    encoding: Encoding = None,
+) -> None:
+    """Train a model for each set of features, and test each against the base set and the first stage."""
+    settings = train_settings(locals())
+    from featmatrix.formats.files import assume_encoding
+    from featmatrix.pipeline.ablate import Study, run_ablation
+    from featmatrix.report.tables import FORMATS, render
+
+    FORMATS[format]  # A wrong name is refused before the work.
+    with assume_encoding(encoding):
+        ablation = run_ablation(Study(base, add, leave_one_out, alone), settings, output)
+    sys.stdout.write(render(ablation.tables(format), format))
+
+
+@commands.command()
+def export(
+    format: Annotated[
+        str,
+        typer.Option(
+            "--format",
+            help="For a matrix: letor, csv, arff, lightgbm or parquet. "
+            "For a model: solr, ranklib, elasticsearch, opensearch or lightgbm.",
+        ),
+    ] = "letor",
+    matrix: Annotated[
+        Path | None,
+        typer.Option("--matrix", metavar="FILE", help="The matrix.", show_default="the last build's"),
+    ] = None,
+    features: Columns = None,
+    model_file: Annotated[
+        Path | None, typer.Option("--model-file", metavar="FILE", help="Export this model, and no matrix.")
+    ] = None,
+    feature_names: Annotated[
+        str | None,
+        typer.Option(
+            "--feature-names",
+            metavar="FILE|LIST",
+            help="The engine's names for LETOR features 1, 2, 3 …: a list, lines, or its JSON feature set.",
+        ),
+    ] = None,
+    store: Annotated[str | None, typer.Option("--store", help="Solr's feature store.")] = None,
+    to: Annotated[
+        Path | None,
+        typer.Option("--to", metavar="FILE", help="The file to write.", show_default="under --output"),
+    ] = None,
+    output: Output = DEFAULT_OUTPUT,
+    encoding: Encoding = None,
+) -> None:
+    """Write the matrix for another learning tool, or a model for a search engine."""
+    from featmatrix.pipeline.export import export
+
+    path = export(
+        format,
+        to,
+        matrix=matrix,
+        model=model_file,
+        features=features,
+        feature_names=feature_names,
+        store=store,
+        output=output,
+        encoding=encoding,
+    )
+    log.info(f"Wrote {path}")

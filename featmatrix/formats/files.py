@@ -1,5 +1,6 @@
 """The one way in which input files are opened: decompressed, as UTF-8, with faults reported by name."""
 
+import hashlib
 import io
 import lzma
 import os
@@ -154,3 +155,11 @@ def plain_name(path: PathLike) -> str:
     """The file's name without the suffix of its compression."""
     file = Path(path)
     return file.stem if file.suffix.lower() in COMPRESSED_SUFFIXES else file.name
+
+
+def fingerprint(path: PathLike) -> str:
+    """A short hash of a file's bytes; empty if there is no such file."""
+    if not Path(path).is_file():
+        return ""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

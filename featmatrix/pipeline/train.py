@@ -1,8 +1,6 @@
 """`train`: from a matrix to models, their runs, and how those compare with the baseline."""
 
-import hashlib
 import io
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -12,15 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import featmatrix
 from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, count, notice, some, unknown
 from featmatrix.evaluation.comparison import Comparison, compare_runs
 from featmatrix.evaluation.names import resolve
 from featmatrix.formats.files import PathLike, assume_encoding
-from featmatrix.formats.matrix import FILE_NAME, Matrix
-from featmatrix.formats.output import file_name, locked, staged
-from featmatrix.formats.qrels import write_qrels
+from featmatrix.formats.matrix import Matrix
+from featmatrix.formats.output import Staging, file_name, locked, staged
+from featmatrix.formats.qrels import Qrels, write_qrels
 from featmatrix.formats.runs import Run, write_run
 from featmatrix.formats.tables import Source, is_path
 from featmatrix.learning import LEARNERS, Model
@@ -28,6 +25,7 @@ from featmatrix.learning.estimators import Fitted
 from featmatrix.learning.fitting import Learner, OneFeature, Options, is_ranked
 from featmatrix.learning.trials import Plan, Trial, first_stage_scores, run_of, run_trials
 from featmatrix.pipeline.training_data import (
+    built_matrix,
     column_named,
     columns_of,
     holds_rows,
@@ -35,6 +33,7 @@ from featmatrix.pipeline.training_data import (
     listed,
     read_data,
 )
+from featmatrix.pipeline.training_record import last_training, write_record
 from featmatrix.pipeline.training_settings import TrainSettings
 from featmatrix.report.comparison import summary_table
 from featmatrix.spec import Spec, parse
@@ -43,7 +42,8 @@ from featmatrix.workers import cores
 if TYPE_CHECKING:
     import pandas as pd
 
-RECORD_NAME = "last-training.json"
+__all__ = ["TrainSettings", "Training", "baseline_run", "last_training", "run_training", "train"]
+
 BEST_FEATURE = "best_feature"
 FIRST_STAGE = "first_stage"
 
@@ -201,11 +201,7 @@ def prepared(
     roles = {role: listed(getattr(settings, role)) for role in ("train", "valid", "test")}
     matrices, given = listed(settings.matrix), [one for sources in roles.values() for one in sources]
     if not matrices and not any(map(holds_rows, given)):
-        if output is None:
-            raise InputError("give a matrix, or the output folder of a build")
-        matrices = [Path(output) / FILE_NAME]
-        if not matrices[0].exists():
-            raise InputError("there is no matrix yet: run `featmatrix build`, or give --matrix", matrices[0])
+        matrices = [built_matrix(output)]
     options = Options(
         settings.seed, settings.optimise, settings.tune, settings.deployable, settings.jobs or cores()
     )
@@ -248,83 +244,46 @@ def _part(matrix: Matrix, scores: dict[str, Floats], topics: list[str], settings
     return Part(topics, runs, compare_runs(matrix.qrels, runs, topics, settings.measure))
 
 
-def fingerprint(path: PathLike) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def write_runs(staging: Staging, output: Path, part: str, runs: list[Run], qrels: Qrels) -> list[str]:
+    """Write each run with its topics' judgments beside it. Returns the runs' paths under `output`."""
+    judgments = io.BytesIO()
+    write_qrels(qrels, judgments)
+    paths = [f"runs/{file_name(run.name)}.{part}.run" for run in runs]
+    if len({path.casefold() for path in paths}) < len(paths):
+        raise InputError(f"two of the runs {some((run.name for run in runs), 8)} would have the same file")
+    for run, path in zip(runs, paths, strict=True):
+        with staging.open(output / path) as file:
+            write_run(run, file)
+        staging.write((output / path).with_suffix(".qrels"), judgments.getvalue())
+    return paths
 
 
 def _written(training: Training, output: Path, sources: list[Source], command: str | None) -> Training:
-    matrices = {
-        str(Path(one).resolve()): fingerprint(one) for one in sources if is_path(one) and holds_rows(one)
-    }
-    saved = {name: model for name, model in training.models.items() if not isinstance(model.form, Fitted)}
-    if unsaved := [name for name in training.models if name not in saved]:
-        notice(f"A model file is plain data, so there is none for the estimator {some(unsaved)}.")
-    parts = {
-        part: {name: f"runs/{file_name(name)}.{part}.run" for name in one.runs}
-        for part, one in training.parts.items()
-    }
+    models, parts = [], {}
     with staged(sources) as staging:
-        for name, model in saved.items():
-            staging.write(output / "models" / f"{name}.json", model.to_text())
-        for part, one in training.parts.items():
-            judgments = io.BytesIO()
-            write_qrels(training.matrix.qrels.select(one.topics), judgments)
-            for name, run in one.runs.items():
-                with staging.open(output / parts[part][name]) as file:
-                    write_run(run, file)
-                staging.write((output / parts[part][name]).with_suffix(".qrels"), judgments.getvalue())
-        written = {target: fingerprint(partial) for partial, target in staging.moves}
-        relative = (
-            [f"models/{name}.json" for name in saved],
-            [path for one in parts.values() for path in one.values()],
-        )
-        files = [*relative[0], *relative[1], *(path.removesuffix("run") + "qrels" for path in relative[1])]
-        record = {
-            "matrix": next(iter(matrices), None),
-            "matrix_fingerprint": next(iter(matrices.values()), None),
-            "matrices": matrices,
-            "models": relative[0],
-            "runs": [one[name] for name in training.models for one in parts.values()],
+        for name, model in training.models.items():
+            if isinstance(model.form, Fitted):
+                notice(f"A model file is plain data, so there is none for the estimator {name}.")
+            else:
+                models.append(f"models/{name}.json")
+                staging.write(output / models[-1], model.to_text())
+        for name, part in training.parts.items():
+            qrels = training.matrix.qrels.select(part.topics)
+            paths = write_runs(staging, output, name, list(part.runs.values()), qrels)
+            parts[name] = dict(zip(part.runs, paths, strict=True))
+        runs = [paths[name] for name in training.models for paths in parts.values()]
+        facts = {
+            "models": models,
+            "runs": runs,
             "baseline": training.baseline,
             "parts": parts,
             "held_out": training.held_out,
             "seed": training.settings.seed,
             "command": command,
             "settings": training.settings.to_json(),
-            "featmatrix": featmatrix.__version__,
-            "fingerprints": {path: written.get((output / path).resolve()) for path in files},
-            "built_matrix": _built_matrix(output, matrices),
         }
-        staging.write(output / RECORD_NAME, json.dumps(record, indent=1) + "\n")
-    return replace(training, files=[output / path for path in [*relative[0], *record["runs"]]])
-
-
-def _built_matrix(output: Path, known: Mapping[str, str]) -> str | None:
-    path = (output / FILE_NAME).resolve()
-    return known.get(str(path)) or (fingerprint(path) if path.is_file() else None)
-
-
-def last_training(output: PathLike) -> dict[str, Any] | None:
-    """The record of the last training, or None if there is none, or if its matrix or files have changed since.
-
-    `models`, `runs` and the runs in `parts` (by part, then by name) are relative to `output`.
-    """
-    folder = Path(output)
-    try:
-        record: dict[str, Any] = json.loads((folder / RECORD_NAME).read_bytes())
-        built = _built_matrix(folder, {})
-        # The folder's own matrix is known by its content, so the folder may be moved.
-        others = {path: known for path, known in record["matrices"].items() if known != built}
-        files = others | {str(folder / path): known for path, known in record["fingerprints"].items()}
-        if built != record["built_matrix"] or any(
-            fingerprint(path) != known for path, known in files.items()
-        ):
-            return None
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return None
-    is_built = built is not None and record.get("matrix_fingerprint") == built
-    return record | {"matrix": str(folder / FILE_NAME)} if is_built else record
+        write_record(staging, output, [one for one in sources if is_path(one) and holds_rows(one)], facts)
+    return replace(training, files=[output / path for path in models + runs])
 
 
 def train(

@@ -12,9 +12,9 @@ import pyarrow as pa
 from featmatrix.arrays import offsets_of
 from featmatrix.errors import InputError, count, notice, shorten, some, unknown
 from featmatrix.formats import tables
-from featmatrix.formats.files import open_bytes, read_blocks, read_text
+from featmatrix.formats.files import PathLike, open_bytes, read_blocks, read_text
 from featmatrix.formats.ids import match_ids, match_topics
-from featmatrix.formats.matrix import Matrix, read_matrix
+from featmatrix.formats.matrix import FILE_NAME, Matrix, read_matrix
 from featmatrix.formats.matrix_sources import is_letor
 from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.tables import Source
@@ -23,6 +23,14 @@ from featmatrix.learning.trials import Plan
 from featmatrix.spec import parse, split_list
 
 FEATURE_SETS = ("classic", "web", "rich", "neural")
+
+
+def built_matrix(output: PathLike | None) -> Path:
+    if output is None:
+        raise InputError("give a matrix, or the output folder of a build")
+    if not (path := Path(output) / FILE_NAME).exists():
+        raise InputError("there is no matrix yet: run `featmatrix build`, or give --matrix", path)
+    return path
 
 
 def listed(sources: Source) -> list[Source]:
