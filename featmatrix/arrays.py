@@ -57,3 +57,12 @@ def reduce_groups(operation: np.ufunc, values: Array, offsets: Array, empty: flo
     if len(filled):
         result[filled] = operation.reduceat(values, offsets[filled], axis=0, dtype=np.float64)
     return result
+
+
+def places_in(keys: Longs, wanted: Longs) -> Longs:
+    """Where each wanted number stands among `keys`, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    order = np.argsort(keys)
+    places = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+    return np.where(keys[places] == wanted, places, -1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, notice, some, unknown
-from featmatrix.features import imported, passages, proximity, static, statistics  # noqa: F401
+from featmatrix.features import imported, latent, neighbours, neural, passages, proximity, static, statistics  # noqa: F401
 from featmatrix.features.pairs import Pairs
 from featmatrix.features.registry import FEATURES, HIGHER
 from featmatrix.features.sets import SETS

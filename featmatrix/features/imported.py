@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featmatrix.arrays import Floats, group_of
+from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features.pairs import Pairs
 from featmatrix.features.registry import feature
@@ -39,10 +39,7 @@ def run(pairs: Pairs, *, path: FilePath, rank: Count = 1000) -> Floats:
     offsets, rows = rows_of_topics(topics, whole.offsets, [spelled.get(qid, qid) for qid in pairs.qids])
     scores, sizes = np.append(whole.scores[rows], whole.scores.min()), np.diff(offsets)
     fallback = scores[np.where(sizes > 0, offsets[:-1] + np.minimum(sizes, rank) - 1, -1)]
-    keys = np.append(group_of(offsets) << 32 | whole.documents[rows], np.iinfo(np.int64).max)
-    wanted, order = pairs.topic_of << 32 | pairs.documents, np.argsort(keys)
-    places = order[np.searchsorted(keys, wanted, sorter=order)]
-    return np.where(keys[places] == wanted, scores[places], pairs.by_topic(fallback))
+    return pairs.looked_up(offsets, whole.documents[rows], scores[:-1], fallback)
 
 
 @feature()

@@ -174,19 +174,37 @@ def join_words(
 def project(
     offsets: Longs,
     terms: Ints,
-    weights: Floats,
-    documents: Longs,
+    weights: Singles,
+    vectors: Longs,
     row_of: Ints,
     table: Singles,
     width: int,
+    by_maximum: bool,
     product: Out[Singles],
 ) -> int:
-    """The documents' sparse vectors times a dense table, which has a row for some of the terms."""
-    for i in range(len(documents)):
-        for entry in range(offsets[documents[i]], offsets[documents[i] + 1]):
+    """Sparse vectors times a dense table, which has a row for some of the terms; or the largest such product."""
+    for i in range(len(vectors)):
+        target = U(i * width)
+        for entry in range(offsets[vectors[i]], offsets[vectors[i] + 1]):
             row = row_of[U(terms[U(entry)])]
-            if row >= 0:
-                weight, source, target = np.float32(weights[U(entry)]), U(row * width), U(i * width)
+            if row < 0:
+                continue
+            weight, source = weights[U(entry)], U(row * width)
+            if by_maximum:
+                for column in range(width):
+                    product[target + U(column)] = max(
+                        product[target + U(column)], weight * table[source + U(column)]
+                    )
+            else:
                 for column in range(width):
                     product[target + U(column)] += weight * table[source + U(column)]
+    return 0
+
+
+@loop
+def count_together(offsets: Longs, terms: Ints, vectors: Ints, counts: Out[Singles]) -> int:
+    """For each term, how many of the chosen vectors hold it."""
+    for vector in vectors:
+        for entry in range(offsets[vector], offsets[vector + 1]):
+            counts[U(terms[U(entry)])] += 1
     return 0

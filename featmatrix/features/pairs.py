@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, Ints, Longs, group_of, offsets_of
+from featmatrix.arrays import Array, Floats, Ints, Longs, group_of, offsets_of, places_in
 from featmatrix.errors import InputError
 from featmatrix.features import loops
 from featmatrix.formats.documents.batch import DOCNO
@@ -73,6 +73,12 @@ class Pairs:
         self.cache: Path | None = None
         """A folder in which costly values may be kept from one command to the next."""
 
+    def with_documents(self, offsets: Longs, documents: Longs) -> "Pairs":
+        """The same topics with other documents."""
+        others = Pairs(self.searcher, dict(zip(self.qids, self.topics, strict=True)), offsets, documents)
+        others.cache = self.cache
+        return others
+
     def reorder(self, rows: Longs) -> None:
         """Change the order of the rows within their topics, before any feature has seen them."""
         self.documents, self.places = self.documents[rows], self.places[rows]
@@ -96,6 +102,16 @@ class Pairs:
         return group_of(self.offsets)
 
     @cached_property
+    def rows(self) -> list[slice]:
+        """Each topic's."""
+        return [slice(start, end) for start, end in pairwise(self.offsets.tolist())]
+
+    def looked_up(self, offsets: Longs, documents: Longs, values: Floats, fallback: Floats) -> Floats:
+        """Each row's value among other documents of the same topics; its topic's `fallback` where it has none."""
+        places = places_in(group_of(offsets) << 32 | documents, self.topic_of << 32 | self.documents)
+        return np.where(places >= 0, np.append(values, np.nan)[places], self.by_topic(fallback))
+
+    @cached_property
     def slots(self) -> Slots:
         return Slots.of(self.searcher.sequences(self.topics))
 
@@ -105,6 +121,14 @@ class Pairs:
 
     def by_topic(self, values: Array | Sequence[float]) -> Floats:
         return np.asarray(values, np.float64)[self.topic_of]
+
+    def dot(self, by_document: Array, by_topic: Array) -> Floats:
+        """For each row, the product of its document's vector and its topic's."""
+        products = (
+            (by_document[self.places[rows]] * topic).sum(axis=1, dtype=float)
+            for rows, topic in zip(self.rows, by_topic, strict=True)
+        )
+        return np.concatenate(list(products))
 
     def scores(self, queries: Sequence[Query]) -> Floats:
         return engine.score(self.scope, queries, self.offsets, self.places)

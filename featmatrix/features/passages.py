@@ -14,15 +14,15 @@ _K1, _B = 1.2, 0.75
 _WIDEST = 64
 
 
-def _weights(pairs: Pairs) -> Floats:
+def slot_weights(pairs: Pairs) -> Floats:
     return subject_weights(pairs.index)[pairs.slots.terms] * pairs.slots.counts  # type: ignore[no-any-return]
 
 
-def _saturated(pairs: Pairs, field: str, rows: Longs, counts: Floats | Longs) -> Floats:
+def saturated(pairs: Pairs, field: str, rows: Longs, counts: Floats | Longs) -> Floats:
     relative = (
-        pairs.by_document(pairs.scope.lengths(field)) * pairs.index.size / max(pairs.index.total(field), 1)
+        pairs.scope.lengths(field)[pairs.places[rows]] * pairs.index.size / max(pairs.index.total(field), 1)
     )
-    return counts / (counts + _K1 * (1 - _B + _B * relative[rows]))
+    return counts / (counts + _K1 * (1 - _B + _B * relative))
 
 
 def _neighbours(pairs: Pairs, field: str, window: int) -> tuple[Longs, Longs, Longs, Longs]:
@@ -62,9 +62,9 @@ def term_pairs(pairs: Pairs, *, window: Count = 8, ordered: bool = False, field:
     )
     places = np.searchsorted(wanted, seen)
     cells, counts = np.unique((rows << 32 | places)[wanted[places] == seen], return_counts=True)
-    weights, (a, b) = _weights(pairs), np.divmod(wanted[cells & 0xFFFFFFFF], max(size, 1))
+    weights, (a, b) = slot_weights(pairs), np.divmod(wanted[cells & 0xFFFFFFFF], max(size, 1))
     return pairs.summed(
-        cells >> 32, np.sqrt(weights[a] * weights[b]) * _saturated(pairs, field, cells >> 32, counts)
+        cells >> 32, np.sqrt(weights[a] * weights[b]) * saturated(pairs, field, cells >> 32, counts)
     )
 
 
@@ -72,7 +72,7 @@ def term_pairs(pairs: Pairs, *, window: Count = 8, ordered: bool = False, field:
 def closeness(pairs: Pairs, *, window: Count = 12, field: str = TEXT) -> Floats:
     """BM25 in which an occurrence counts by the weight and the nearness of the other topic terms around it."""
     rows, first, second, distances = _neighbours(pairs, field, window)
-    weights = _weights(pairs)
+    weights = slot_weights(pairs)
     typical = np.bincount(group_of(pairs.slots.offsets), weights, len(pairs.topics)) / np.maximum(
         np.diff(pairs.slots.offsets), 1
     )
@@ -82,7 +82,7 @@ def closeness(pairs: Pairs, *, window: Count = 12, field: str = TEXT) -> Floats:
         places, np.concatenate([weights[second] * nearness, weights[first] * nearness]), len(cells)
     )
     return pairs.summed(
-        cells >> 32, weights[cells & 0xFFFFFFFF] * _saturated(pairs, field, cells >> 32, support)
+        cells >> 32, weights[cells & 0xFFFFFFFF] * saturated(pairs, field, cells >> 32, support)
     )
 
 
@@ -93,7 +93,7 @@ def best_passage(pairs: Pairs, *, width: Count = 30, field: str = TEXT) -> Float
     counts = np.arange(min(width, len(hits.slots)) + 1)
     tally = np.zeros(len(pairs.slots.terms), np.int32)
     loops.best_passages(
-        *hits, _weights(pairs), np.diff(counts / (counts + _K1)), min(width, loops.FAR), tally, best
+        *hits, slot_weights(pairs), np.diff(counts / (counts + _K1)), min(width, loops.FAR), tally, best
     )
     return best
 
@@ -104,13 +104,13 @@ def lead(pairs: Pairs, *, half: Count = 20, field: str = TEXT) -> Floats:
     offsets, positions, slots = pairs.hits(field)
     cells, places = np.unique(group_of(offsets) << 32 | slots, return_inverse=True)
     early = np.bincount(places, 1 / (1 + (positions % loops.FIELD_GAP / half) ** 2), len(cells))
-    return pairs.summed(cells >> 32, _weights(pairs)[cells & 0xFFFFFFFF] * early / (early + _K1))
+    return pairs.summed(cells >> 32, slot_weights(pairs)[cells & 0xFFFFFFFF] * early / (early + _K1))
 
 
 @feature()
 def matched_weight(pairs: Pairs, *, field: str = TEXT) -> Floats:
     """The share of the topic's weight that the document's terms cover, however often they occur."""
     rows, slots, _ = pairs.term_counts(field)
-    weights = _weights(pairs)
+    weights = slot_weights(pairs)
     totals = np.bincount(group_of(pairs.slots.offsets), weights, len(pairs.topics))
     return pairs.summed(rows, weights[slots] / totals[pairs.topic_of[rows]])

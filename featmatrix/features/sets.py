@@ -47,20 +47,28 @@ def rich(index: Index) -> list[str]:
     return [
         *web(index),
         *by_field,
-        *["bm25_bursty", "dph"],
         *[
-            f"rm3(docs={docs},terms={terms},base=bm25_bursty)"
-            for docs, terms in ((3, 20), (10, 30), (30, 50))
+            "bm25_bursty",
+            "bm25_bursty(sharpen=1)",
+            "rm3(docs=5,terms=40,base=bm25_bursty)",
+            "bo1(docs=10,terms=30)",
         ],
+        *["term_pairs(window=3,ordered=true)", "term_pairs", "closeness", "best_passage", "lead"],
+        *["matched_weight", "soft_match", "lsa", "bm25_smoothed", "linked"],
         *[
-            "term_pairs(window=3,ordered=true)",
-            "term_pairs",
-            "closeness",
-            "best_passage",
-            "lead",
-            "matched_weight",
+            "centroid(docs=2)",
+            "centroid(docs=8)",
+            "centroid(space=latent)",
+            "neighbours",
+            "neighbours(space=latent)",
         ],
     ]
+
+
+@_feature_set
+def neural(index: Index) -> list[str]:
+    """`rich`, with a MiniLM model's cosines to the topic and to its top documents. Needs the `neural` extra."""
+    return [*rich(index), "dense", "dense_feedback"]
 
 
 @_feature_set

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from featmatrix.arrays import Bools, Longs, group_of, offsets_of, rank_in_group, take_groups
+from featmatrix.arrays import Bools, Longs, group_of, offsets_of, places_in, rank_in_group, take_groups
 from featmatrix.errors import InputError, count, notice, some, unknown
 from featmatrix.features.imported import in_index
 from featmatrix.features.pairs import Pairs
@@ -77,10 +77,9 @@ class Judgments:
     ) -> tuple[pa.Array, Longs, Bools]:
         """The rows' docnos, as the qrels spell those that they list; their labels; and whether they are judged."""
         own = self.present.select(topics)
-        keys = np.append(group_of(own.offsets) << 32 | own.documents, np.iinfo(np.int64).max)
-        wanted, order = group_of(offsets) << 32 | documents, np.argsort(keys)
-        places = order[np.searchsorted(keys, wanted, sorter=order)]
-        judged = keys[places] == wanted
+        wanted = group_of(offsets) << 32 | documents
+        places = places_in(group_of(own.offsets) << 32 | own.documents, wanted)
+        judged = places >= 0
         rows, labels, spelling = (
             own.rows[places[judged]],
             np.zeros(len(wanted), np.int64),

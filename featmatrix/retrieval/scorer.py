@@ -43,14 +43,17 @@ class Scorer(ABC):
         """What each term weighs, from how often the topic has it."""
         return counts
 
+    def weighted_terms(self, searcher: Searcher, topics: Sequence[str]) -> list[Bag]:
+        return [self.term_weights(bag) for bag in searcher.bags(topics)]
+
     def queries(self, searcher: Searcher, topics: Sequence[str]) -> list[Query]:
-        return self.weigh(searcher, [self.term_weights(bag) for bag in searcher.bags(topics)])
+        return self.weigh(searcher, self.weighted_terms(searcher, topics))
 
     def check(self, topic: str) -> None:  # noqa: B027
         """Raise an InputError if the topic cannot be read."""
 
     def show(self, searcher: Searcher, topic: str) -> str:
-        return shown_bag(searcher, self.term_weights(searcher.bags([topic])[0]))
+        return shown_bag(searcher, self.weighted_terms(searcher, [topic])[0])
 
     def search(self, searcher: Searcher, topics: Sequence[str], depth: int) -> Ranking:
         key = self, tuple(topics)

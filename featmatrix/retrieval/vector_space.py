@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from featmatrix.retrieval import windows
 from featmatrix.retrieval.engine import Bag, Searcher
 from featmatrix.retrieval.query import Impacts, Query
 from featmatrix.retrieval.scorer import SCORERS, BagOfWords, Counts, Scorer
-from featmatrix.spec import Fraction, NonNegative, Positive
+from featmatrix.spec import Fraction, NonNegative, Positive, Range
 
 Variant = Literal["lucene", "okapi", "terrier", "course"]
 
@@ -125,12 +125,9 @@ def burstiness(index: Index) -> Floats:
     def compute() -> Floats:
         df, cf = (np.maximum(row, 1) for row in frequencies(index, TEXT))
         residual = np.log(index.size * -np.expm1(-cf / index.size) / df)
-        return (np.maximum(residual, 0) + BURST[0]) ** BURST[1]
+        return np.maximum(residual, 0) + 0.3
 
     return index.remember("burstiness", compute)
-
-
-BURST = [0.1, 0.5]
 
 
 def subject_weights(index: Index) -> Floats:
@@ -143,14 +140,20 @@ def subject_weights(index: Index) -> Floats:
 @SCORERS.register("bm25_bursty")
 @dataclass(frozen=True, kw_only=True)
 class BurstyBm25(Bm25):
-    """BM25 with each of the topic's terms weighted by its burstiness, which tells its subject from its wording."""
+    """BM25 with each of the topic's terms weighted by its burstiness, which tells its subject from its wording,
+    and by its IDF to the power `sharpen`."""
 
-    def queries(self, searcher: Searcher, topics: Sequence[str]) -> list[Query]:
-        return self.weigh(searcher, [self._bursty(searcher, bag) for bag in searcher.bags(topics)])
+    sharpen: Annotated[float, Range(0, 4)] = 0
 
-    def _bursty(self, searcher: Searcher, counts: Bag) -> Bag:
-        weights = burstiness(searcher.index)
-        return {term: weight * float(weights[term]) for term, weight in self.term_weights(counts).items()}
+    def weighted_terms(self, searcher: Searcher, topics: Sequence[str]) -> list[Bag]:
+        bursts, rarity = burstiness(searcher.index), idf(searcher.index)
+        return [
+            {
+                term: float(weight * bursts[term] * rarity[term] ** self.sharpen)
+                for term, weight in bag.items()
+            }
+            for bag in super().weighted_terms(searcher, topics)
+        ]
 
 
 @SCORERS.register("bm25f")
