@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import featmatrix
-from featmatrix.cli import collection, evaluation, learning, pages
+from featmatrix.cli import collection, evaluation, experiment, learning, pages
 from featmatrix.errors import InputError, log
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (collection, learning, evaluation, pages):
+for group in (collection, learning, experiment, evaluation, pages):
     app.registered_commands += group.commands.registered_commands
 
 

@@ -5,14 +5,13 @@ from typing import Annotated, Unpack
 
 import typer
 
+from featmatrix.cli.evaluation import Format
 from featmatrix.cli.flags import CollectionPaths, Plugins, QrelsFiles, RunFile, TopicsFile, with_flags
 from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Output
 from featmatrix.errors import InputError, notice, shorten
 from featmatrix.pipeline.settings import AdjustSettings, BuildSettings, SearchSettings
 
 commands = typer.Typer()
-
-Format = Annotated[str, typer.Option("--format", help="table, csv, json, markdown or latex.")]
 
 
 @commands.command()
@@ -95,9 +94,9 @@ def sweep(
     """Search with each setting of a grid, and give the best one's cross-validated figure."""
     from featmatrix.pipeline.inputs import Inputs
     from featmatrix.pipeline.sweep import sweep_grid
-    from featmatrix.report.tables import render
+    from featmatrix.report.tables import FORMATS, render
 
-    render([], format)
+    FORMATS[format]  # A wrong name is refused before the work.
     result = sweep_grid(Inputs(collection, topics, qrels), grid, measure or [], folds, seed, output, settings)
     print(render(result.table, format), end="")
     notice(f"Wrote {len(result.table.rows)} runs in {result.folder}")

@@ -232,3 +232,14 @@ def _order_keeping_singles(offsets: Longs, scores: Floats, keep_ties: bool) -> S
     shift = np.cumsum(must_fall[:-1]) - (group_of(offsets) << 34)
     steps = np.minimum.accumulate(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) + shift) - shift
     return np.where(steps < 0, -steps | 0x80000000, steps).astype(np.uint32).view(np.float32)
+
+
+def joined_runs(pieces: Sequence[Run]) -> Run:
+    """One run from pieces that have different topics."""
+    return Run(
+        [topic for piece in pieces for topic in piece.topics],
+        offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces])),
+        pa.concat_arrays([piece.docnos for piece in pieces]),
+        np.concatenate([piece.scores for piece in pieces]),
+        pieces[0].name,
+    )

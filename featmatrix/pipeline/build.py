@@ -117,9 +117,9 @@ class Extraction:
             notice(f"No candidates for {count(len(empty), 'topic')} ({some(empty)}): each counts as 0.")
 
     def matrix(self, pieces: list[Piece], recipe: dict[str, Any]) -> Matrix:
-        _, offsets, docnos, values, labels, judged = zip(*pieces, strict=True)
+        topics, offsets, docnos, values, labels, judged = zip(*pieces, strict=True)
         return Matrix(
-            list(self.topics),
+            [qid for own in topics for qid in own],
             offsets_of(np.concatenate([np.diff(own) for own in offsets])),
             pa.concat_arrays(docnos),
             [str(spec) for spec in self.specs],
@@ -168,6 +168,7 @@ def _recipe(extraction: Extraction, selection: columns.Selection, files: list[Pa
         "fields": index.fields,
         "inputs": {name: index.fingerprint} | {str(path): fingerprint(path) for path in files},
         "command": shlex.join(["featmatrix", *sys.argv[1:]]) if is_command else "",
+        "folder": str(Path.cwd()),
         "version": __version__,
         "directions": selection.directions,
         "sets": selection.sets,
@@ -214,7 +215,7 @@ def build_matrix(
         )
         recipe, writer = _recipe(extraction, selection, files), None
         if output is not None:
-            staging = stack.enter_context(staged([*files, *index.collection.sources]))
+            staging = stack.enter_context(staged([*files, *index.files]))
             file = stack.enter_context(staging.open(Path(output) / FILE_NAME))
             writer = stack.enter_context(
                 matrix_writer(file, selection.names, list(topics), judgments.qrels, topics, recipe)

@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
-import pyarrow as pa
 
-from featmatrix.arrays import offsets_of
 from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features.columns import files_in
 from featmatrix.formats.columns import take
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.output import file_name, locked, staged
 from featmatrix.formats.qrels import Qrels
-from featmatrix.formats.runs import Run, ranked, read_run, write_run
+from featmatrix.formats.runs import Run, joined_runs, ranked, read_run, write_run
 from featmatrix.pipeline.collection import Index, index_for, paths_in, workers_for
 from featmatrix.pipeline.inputs import Inputs
 from featmatrix.pipeline.settings import DEPTH, AdjustSettings, SearchSettings, Source, check, listed
@@ -163,14 +161,7 @@ def search_run(
             pieces += [piece] if piece else []
             empty += lacking
     say_empty(empty)
-    if not keep:
-        return None, path
-    offsets = offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces]))
-    docnos, scores = (
-        pa.concat_arrays([one.docnos for one in pieces]),
-        np.concatenate([one.scores for one in pieces]),
-    )
-    return Run(list(job.topics), offsets, docnos, scores, name), path
+    return joined_runs(pieces) if keep else None, path
 
 
 def search(
