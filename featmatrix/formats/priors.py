@@ -15,7 +15,8 @@ from featmatrix.errors import InputError, shorten
 from featmatrix.formats.columns import to_numpy
 from featmatrix.formats.files import PathLike
 from featmatrix.formats.ids import as_words
-from featmatrix.formats.pairs import Layout, Piece, read_pieces
+from featmatrix.formats.pair_sources import Layout, read_pieces
+from featmatrix.formats.pairs import Piece
 from featmatrix.formats.tables import DOCNO_NAMES
 
 MIN_BATCH_ROWS = 1 << 18

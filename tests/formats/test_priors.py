@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from featmatrix.errors import InputError
-from featmatrix.formats import pairs, priors
+from featmatrix.formats import pair_sources, priors
 from featmatrix.formats.columns import strings
 from featmatrix.formats.priors import read_edges, read_keep_list, read_prior, read_spam
 
@@ -81,7 +81,7 @@ DOCNOS = st.text("ab07é", min_size=1, max_size=3)
 
 @given(st.dictionaries(DOCNOS, st.floats(-1e9, 1e9), min_size=1, max_size=40), st.lists(DOCNOS, max_size=9))
 def test_small_pieces_agree_with_a_dict(write, monkeypatch, prior, wanted):
-    monkeypatch.setattr(pairs, "BLOCK_BYTES", 32)
+    monkeypatch.setattr(pair_sources, "BLOCK_BYTES", 32)
     monkeypatch.setattr(priors, "MIN_BATCH_ROWS", 3)
     path = write("".join(f"{docno} {value!r}\n" for docno, value in prior.items()))
     values, lowest = read_prior(path, strings(wanted))
