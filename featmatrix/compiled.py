@@ -1,93 +1,165 @@
-"""Compiled loops. They live in modules named `*loops.py`, and their annotations are their signatures."""
+"""Compiled loops. They live in modules named `*loops.py`, and their annotations are their signatures.
 
+numba takes half a second to start, which is most of a short command. So it is imported only to compile: all
+loops become one object file, which later commands load with llvmlite alone and call through ctypes, outside
+the GIL. In return a loop takes only flat arrays and numbers, allocates and raises nothing, and returns an int.
+"""
+
+import ctypes
+import functools
+import hashlib
 import importlib
-import inspect
+import os
 import threading
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-import numba
-from numba.core import event
+import numpy as np
 
-from featmatrix.errors import notice
+from featmatrix.arrays import Bytes
+from featmatrix.errors import InputError, notice
+from featmatrix.formats.output import staged
 
 P = ParamSpec("P")
-R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
 
-_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
-_loaders: list[Callable[[], Any]] = []
-_lock = threading.RLock()
+_PACKAGE = Path(__file__).parent
+_SCALARS = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_int64}
+_DIGEST_BYTES = 32
+_lock = threading.Lock()
 
-
-class _FirstCompilation(event.Listener):  # type: ignore[misc]
-    seen = False
-
-    def on_start(self, _: object) -> None:
-        if not self.seen:
-            self.seen = True
-            notice("Compiling the inner loops. This happens once after an install, and takes a few seconds.")
-
-    def on_end(self, _: object) -> None:
-        pass
+LOOPS: dict[str, Callable[..., int]] = {}
+STEPS: set[Callable[..., Any]] = set()
 
 
-_first_compilation = _FirstCompilation()
+class Parameter(NamedTuple):
+    scalar: type | None
+    dtype: np.dtype[Any] | None = None
+    is_written: bool = False
 
 
-def _numba_type(annotation: Any) -> Any:
-    if annotation in _SCALARS:
-        return _SCALARS[annotation]
-    written = typing.get_origin(annotation) is typing.Annotated
-    element = typing.get_args(annotation)[0] if written else annotation
-    while typing.get_args(element):
-        element = typing.get_args(element)[-1]
-    return numba.types.Array(numba.from_dtype(element), 1, "C", readonly=not written)
+def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
+    def parameter(annotation: Any) -> Parameter:
+        if annotation in _SCALARS:
+            return Parameter(annotation)
+        is_written = typing.get_origin(annotation) is typing.Annotated
+        element = typing.get_args(annotation)[0] if is_written else annotation
+        while typing.get_args(element):
+            element = typing.get_args(element)[-1]
+        return Parameter(None, np.dtype(element), is_written)
+
+    return [
+        parameter(annotation) for name, annotation in function.__annotations__.items() if name != "return"
+    ]
 
 
-def _compile_the_rest() -> None:
-    """Compile every loop now, so that no later command has to."""
-    package = Path(__file__).parent
-    for file in sorted(package.rglob("*loops.py")):
-        importlib.import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
-    for load in _loaders:
-        load()
+def eight_bytes(array: Bytes, start: int) -> int:
+    """Eight bytes as one number. In a loop this is a single load."""
+    return int(array[start : start + 8].view(np.int64)[0])
 
 
-def loop(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile on first use, or load from the cache. Arrays are flat; those written to are `Out[…]`."""
+def step(function: F) -> F:
+    """A helper that the loops of its module call."""
+    STEPS.add(function)
+    return function
+
+
+def loop(function: Callable[P, int]) -> Callable[P, int]:
+    """Arrays that the loop writes to are annotated `Out[…]`."""
+    symbol = f"{function.__module__}.{function.__name__}".replace(".", "_")
+    LOOPS[symbol] = function
     machine_code: Any = None
 
-    def load() -> Any:
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> int:
         nonlocal machine_code
-        with _lock:
-            if machine_code is None:
-                parameters = inspect.signature(function).parameters.values()
-                signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-                try:
-                    dispatcher, can_cache = numba.njit(cache=True, **_OPTIONS)(function), True
-                except RuntimeError:  # A read-only install with no home folder has nowhere to cache.
-                    dispatcher, can_cache = numba.njit(**_OPTIONS)(function), False
-                is_first = not _first_compilation.seen
-                with event.install_listener("numba:compile", _first_compilation):
-                    dispatcher.compile(signature)
-                dispatcher.disable_compile()
-                machine_code = dispatcher
-                if is_first and _first_compilation.seen and can_cache:
-                    _compile_the_rest()
-            return machine_code
+        if machine_code is None:
+            with _lock:
+                machine_code = _load(symbol, function)
+        return int(machine_code(*args, **kwargs))
 
-    def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        result: R = (machine_code or load())(*args, **kwargs)
-        return result
-
-    _loaders.append(load)
     return call
 
 
-def step(function: Callable[P, R]) -> Callable[P, R]:
-    """A helper that compiled loops of the same module call."""
-    compiled: Callable[P, R] = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    return compiled
+def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
+    if os.environ.get("NUMBA_BOUNDSCHECK") == "1":  # An index error can only be raised through numba itself.
+        from featmatrix.compiler import checked
+
+        return checked(function)
+    parameters = parameters_of(function)
+    kinds = [
+        [_SCALARS[one.scalar]] if one.scalar else [ctypes.c_void_p, ctypes.c_int64] for one in parameters
+    ]
+    entry = ctypes.CFUNCTYPE(ctypes.c_int64, *(kind for own in kinds for kind in own))(
+        _engine().get_function_address(symbol)
+    )
+
+    def call(*values: Any) -> int:
+        arguments = []
+        for value, (scalar, dtype, is_written) in zip(values, parameters, strict=True):
+            if scalar:
+                arguments.append(scalar(value))
+                continue
+            flags = value.flags
+            if (
+                value.dtype != dtype
+                or value.ndim != 1
+                or not flags.c_contiguous
+                or (is_written and not flags.writeable)
+            ):
+                raise TypeError(f"{symbol} needs a flat array of {dtype}, and got {value!r}")
+            arguments += value.ctypes.data, len(value)
+        return int(entry(*arguments))
+
+    return call
+
+
+@functools.cache
+def _engine() -> Any:
+    import llvmlite
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target, processor = llvm.Target.from_triple(llvm.get_process_triple()), llvm.get_host_cpu_name()
+    features = llvm.get_host_cpu_features().flatten()
+    relocation = "static" if target.name.startswith("x86") else "default"
+    machine = target.create_target_machine(processor, features, 3, relocation, "jitdefault", jit=True)
+    files = sorted(file for pattern in ("*/*loops.py", "*/*/*loops.py") for file in _PACKAGE.glob(pattern))
+    sources = b"".join(file.read_bytes() for file in [*files, Path(__file__), _PACKAGE / "compiler.py"])
+    name = f"loops.{hashlib.sha256(sources + f'{llvmlite.__version__} {processor} {features}'.encode()).hexdigest()[:24]}.o"
+    code = _cached(name, lambda: _compiled(files, machine))
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
+
+
+def _compiled(files: list[Path], machine: Any) -> bytes:
+    notice("Compiling the inner loops. This happens once after an install, and takes about ten seconds.")
+    from featmatrix.compiler import object_code
+
+    for file in files:
+        importlib.import_module(".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts))
+    return object_code(machine)
+
+
+def _cached(name: str, make: Callable[[], bytes]) -> bytes:
+    """Beside the package's bytecode, else in the user's cache. With neither, each command compiles."""
+    folders = [_PACKAGE / "__pycache__"]
+    with suppress(RuntimeError):
+        folders.append(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "featmatrix")
+    for folder in folders:
+        with suppress(OSError):
+            stored = (folder / name).read_bytes()
+            if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+                return stored[_DIGEST_BYTES:]
+    code = make()
+    for folder in folders:
+        with suppress(OSError, InputError), staged(durable=False) as staging:
+            staging.write(folder / name, hashlib.sha256(code).digest() + code)
+            break
+    return code

@@ -56,11 +56,11 @@ class Transformer:
         options.intra_op_num_threads = 1  # A batch to each core is quicker than all cores to each batch.
         try:
             self._session = runtime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+            tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(min(tokens, 512))
+            self._tokenizer = tokenizer.compile()
         except Exception as error:
             raise InputError(f"the model '{model}' cannot be loaded ({error})") from None
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(min(tokens, 512))
         with weights.open("rb") as file:
             self.identity = hashlib.file_digest(file, "sha256").hexdigest(), tokens
 

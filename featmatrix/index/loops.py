@@ -10,6 +10,8 @@ WIDE_CODE = 0xFFFF
 LARGE_COUNT = 0xFF
 """Stands for a count that needs more than a byte, and is in the sorted list of large counts."""
 COUNT_BITS = 26
+FIELD_SHIFT, DOCUMENT_SHIFT = 32, 40
+"""A key is a token's document, field and position in one number. Fields lie too far apart for any window."""
 
 U = np.uint64  # An unsigned index spares the test for a negative one.
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from featmatrix.arrays import Floats, Ints, Longs, offsets_of
 from featmatrix.index import loops
+from featmatrix.index.loops import DOCUMENT_SHIFT, FIELD_SHIFT
 from featmatrix.index.reader import Index
 from featmatrix.index.segment import TEXT, Segment, Vectors, count_terms
 
@@ -14,8 +15,6 @@ T = TypeVar("T")
 
 SHARD_TERMS = 48_000_000
 SHARD_DOCUMENTS = 1 << 19
-FIELD_SHIFT, DOCUMENT_SHIFT = 32, 40
-"""A key is a token's document, field and position in one number. Fields lie too far apart for any window."""
 
 
 class Tokens(NamedTuple):

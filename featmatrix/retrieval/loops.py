@@ -4,7 +4,7 @@ import numpy as np
 
 from featmatrix.arrays import Bytes, Floats, Ints, Longs, Out
 from featmatrix.compiled import loop, step
-from featmatrix.index.scope import DOCUMENT_SHIFT
+from featmatrix.index.loops import DOCUMENT_SHIFT
 
 ORDERED, UNORDERED, SAME_DOCUMENT = range(3)
 PUSH_BLOCK = 512

@@ -1,13 +1,9 @@
 """Bytes into the numbers of distinct raw words, without making a string for each token."""
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from featmatrix.arrays import Bytes, Ints, Longs, Out
-from featmatrix.compiled import loop, step
+from featmatrix.compiled import eight_bytes, loop, step
 
 SPACE, PUNCTUATION = 0, 1
 SLOT_BYTES = 12
@@ -30,21 +26,11 @@ _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.in
 _MIXER = -7046029254386353131
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _load_eight(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        pointer_type = context.get_value_type(types.int64).as_pointer()
-        return builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), pointer_type), align=1)
-
-    return types.int64(array, types.int64), generate
-
-
 @step
 def _bytes_at(array: Bytes, start: int, count: int) -> int:
     """Up to eight bytes as one number."""
     _ = array[start + 7]  # Costs nothing, and lets a run with bounds checks see this read.
-    return int(_load_eight(array, start) & _LOW_BYTES[np.uint64(count)])
+    return int(eight_bytes(array, start) & _LOW_BYTES[np.uint64(count)])
 
 
 @step
