@@ -12,7 +12,7 @@ from featmatrix.errors import count, notice, shorten
 from featmatrix.formats.columns import strings, strings_from, take, to_arrow
 from featmatrix.formats.matrix import Matrix, Notes
 from featmatrix.formats.order import GroupSorter
-from featmatrix.formats.pairs import Piece, pair_keys, topic_numbers, topic_spans
+from featmatrix.formats.pairs import Piece, pair_keys, topic_spans
 from featmatrix.formats.qrels import MAX_LABEL, Qrels
 from featmatrix.workers import Workers
 
@@ -69,7 +69,7 @@ def _checked_labels(rows: Rows) -> tuple[Longs, Bools]:
 
 def _grouped(rows: Rows) -> tuple[list[str], Longs, Longs | None]:
     """The topics, their offsets, and the order to put the rows in, unless they have it."""
-    topics, numbers, sizes = topic_numbers([rows.piece.topics()])
+    topics, numbers, sizes = rows.piece.topics()
     notes = rows.notes
     # A topic that retrieved nothing has no row to be recognised by. It stays unless topics were chosen.
     if notes and notes.filled == set(topics):
