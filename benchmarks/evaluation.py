@@ -30,7 +30,8 @@ print(sorted(times)[2])
 RANX_FUSION = """
 import sys
 from ranx import Run, fuse
-fuse([Run.from_file(path, kind="trec") for path in sys.argv[2:]], norm=None, method="rrf").save(sys.argv[1], kind="trec")
+runs = [Run.from_file(path, kind="trec") for path in sys.argv[2:]]
+fuse(runs, norm=None, method="rrf").save(sys.argv[1], kind="trec")
 """
 
 

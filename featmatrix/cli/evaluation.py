@@ -147,7 +147,7 @@ def coverage(
         typer.Option(
             "--topic-set",
             metavar="NAME=FILE",
-            help="Topic ids, topics or qrels, plotted side by side. Repeatable.",
+            help="Topic ids or topics, plotted side by side. Repeatable.",
         ),
     ] = None,
     plots: Annotated[

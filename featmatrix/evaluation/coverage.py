@@ -28,7 +28,7 @@ class Coverage:
         wanted = set(topics)
         kept = [at for at, topic in enumerate(self.topics) if topic in wanted]
         counts = self.counts[:, kept]
-        has_any = counts.any(axis=(1, 2, 3))
+        has_any = counts.sum(axis=(1, 2, 3)) > 0
         runs = [run for run, has in zip(self.runs, has_any, strict=True) if has]
         return Coverage(runs, [self.topics[at] for at in kept], self.depths, counts[has_any])
 

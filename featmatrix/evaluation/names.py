@@ -37,7 +37,7 @@ def _items(names: str | Iterable[object]) -> list[str]:
     items: list[str] = []
     for text in [names] if isinstance(names, str) else names:
         for at, item in enumerate(split_list(str(text))):
-            if at and re.fullmatch(r"[-+.\d=]+", item) and "." in items[-1]:
+            if at and re.fullmatch(r"[-+.\d=]+", item) and split_name(items[-1]):
                 items[-1] += f",{item}"
             else:
                 items.append(item)

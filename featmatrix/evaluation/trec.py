@@ -161,7 +161,7 @@ def split_name(text: str) -> tuple[str, str] | None:
     name, _, parameters = text.partition(".")
     if name in FAMILIES or text in SETS:
         return name, parameters
-    printed = re.fullmatch(r"(\w+?)_(\d[\d.]*)", text)
+    printed = re.fullmatch(r"(\w+?)_((?:\d|p=)[-\d.,=]*)", text)
     return (printed[1], printed[2]) if printed and printed[1] in FAMILIES else None
 
 

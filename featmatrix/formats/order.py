@@ -42,7 +42,8 @@ def _stable_argsort(keys: Floats) -> Longs:
     packed <<= bits
     packed |= places
     packed.sort(axis=1)
-    return (packed & ((1 << bits) - 1)).astype(np.int64)
+    order: Longs = (packed & ((1 << bits) - 1)).astype(np.int64)
+    return order
 
 
 def by_docno(groups: Longs, docnos: pa.Array) -> Longs:

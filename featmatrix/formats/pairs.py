@@ -7,20 +7,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Bools, Floats, Longs
+from featmatrix.arrays import Array, Bools, Floats, Longs
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
-from featmatrix.formats.columns import string_parts, strings, to_arrow, to_numpy
-from featmatrix.formats.files import PathLike, read_blocks
+from featmatrix.formats.columns import string_parts, strings, to_numpy
+from featmatrix.formats.files import PathLike, plain_name, read_blocks
 from featmatrix.formats.ids import number_ids
-from featmatrix.formats.words import Words, split_words
-from featmatrix.workers import cores
+from featmatrix.formats.pair_values import columns_of_parquet, columns_of_values, json_values
 
 BLOCK_BYTES = 1 << 20
 PIECE_ROWS = 1 << 15
@@ -39,7 +38,7 @@ class Layout:
     """The columns of a line of so many fields. The ValueError says what is wrong with that number."""
     optional: tuple[str, ...] = ()
     ragged: bool = False
-    """Whether a line may have more fields than the first."""
+    """Whether remarks may follow the columns, as in a TREC run."""
 
 
 @dataclass(frozen=True)
@@ -63,23 +62,42 @@ class Piece:
             row = int(is_bad.argmax())
             raise self.refusal(cause.format(shorten(str(self.columns[column][row].as_py()))), row)
 
-    def ids(self, column: str) -> pa.Array:
+    def filled(self, column: str) -> pa.Array:
         self.refuse_any(np.diff(string_parts(self.columns[column])[1]) == 0, column, f"the {column} is empty")
         return self.columns[column]
 
-    def topics(self) -> tuple[list[str], Longs]:
-        """The topic of each stretch of rows that share one, and the stretch's length."""
-        stretches = pc.run_end_encode(self.ids("topic"), run_end_type=pa.int64())
-        return stretches.values.to_pylist(), np.diff(to_numpy(stretches.run_ends), prepend=0)
+    def ids(self, column: str) -> pa.Array:
+        """A column of ids, without what R or a spreadsheet has added to all of them: quotes, or `.0`."""
+        cells = self.filled(column)
+        if not self.is_file:
+            return cells
+        if all_match(cells, '"[^"]+"'):
+            return pc.ascii_trim(cells, '"')
+        was_a_number = self.delimiter != " " or all_match(next(iter(self.columns.values())), _WHOLE_FLOAT)
+        is_floats = was_a_number and all_match(cells, _WHOLE_FLOAT)
+        return pc.replace_substring_regex(cells, "[.,]0+$", "") if is_floats else cells
+
+    def topics(self) -> tuple[list[str], Array, Array]:
+        """The distinct topics; and for each stretch of rows of one topic, its place there and its length."""
+        stretches = pc.run_end_encode(self.ids("topic"))
+        topics = stretches.values.dictionary_encode()
+        sizes = np.diff(to_numpy(stretches.run_ends), prepend=np.int32(0))
+        return topics.dictionary.to_pylist(), to_numpy(topics.indices), sizes
 
     def numbers(self, column: str) -> Floats:
         cells = self.columns[column]
         try:
             values: Floats = to_numpy(cells.cast(pa.float64()))
         except pa.ArrowInvalid:
+            self.filled(column)
             cells = self._with_decimal_points(pc.replace_substring(cells, "−", "-"))
             is_number = pc.match_substring_regex(cells, _NUMBER, ignore_case=True)
-            self.refuse_any(~to_numpy(is_number), column, f"the {column} '{{}}' is not a number")
+            is_bad = ~to_numpy(is_number)
+            hint = f"; a header must name the columns topic, docno and {column}"
+            may_be_header = self.is_file and is_bad[0] and self.lines[0] == 1
+            self.refuse_any(
+                is_bad, column, f"the {column} '{{}}' is not a number" + hint * bool(may_be_header)
+            )
             values = to_numpy(cells.cast(pa.float64()))
         self.refuse_any(np.isnan(values), column, f"the {column} is NaN, not a number")
         return values
@@ -94,17 +112,33 @@ class Piece:
         return pc.replace_substring(cells, ",", ".") if is_certain and not some_match(r"\.") else cells
 
 
+def all_match(cells: pa.Array, pattern: str) -> bool:
+    """Whether there are cells, and each is of this form. It is quick to say no."""
+    parts = (cells[:3], cells)
+    return all(pc.all(pc.match_substring_regex(part, f"^({pattern})$")).as_py() for part in parts)
+
+
+_WHOLE_FLOAT = r"\d+[.,]0+"
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 
 
 def read_pieces(source: tables.Source, layout: Layout, convert: Callable[[Piece], T]) -> Iterator[T]:
     """A source's rows in order, a converted piece at a time."""
     if not tables.is_path(source):
-        yield convert(_piece_of_values(source, layout))
+        yield convert(
+            _whole(columns_of_values(source, layout.wanted, layout.optional, layout.what), layout.what)
+        )
         return
     path = str(source)
+    if plain_name(path).lower().endswith(".parquet"):
+        yield convert(_whole(columns_of_parquet(path, layout.wanted, layout.optional), path))
+        return
     blocks = _clean_blocks(path)
     first = next(blocks, b"\n")
+    if re.match(rb'\s*(\[\s*)?\{\s*"', first):
+        values = json_values(b"".join([first, *blocks]), path)
+        yield convert(_whole(columns_of_values(values, layout.wanted, layout.optional, path), path))
+        return
     head = first[:100_000].decode(errors="replace").split("\n")[: 2 * tables.HEADER_WITHIN]
     header = tables.find_header(head, layout.wanted, layout.optional)
     header = header or _blank_separated_header(head, layout)
@@ -116,21 +150,8 @@ def read_pieces(source: tables.Source, layout: Layout, convert: Callable[[Piece]
         yield from map(convert, _delimited(blocks, path, layout, header, delimiter))
 
 
-def _piece_of_values(source: tables.Source, layout: Layout) -> Piece:
-    if isinstance(source, Mapping) and all(isinstance(one, Mapping) for one in source.values()):
-        triples = [(topic, *pair) for topic, values in source.items() for pair in values.items()]
-        needed = [column for column in layout.wanted if column not in layout.optional]
-        values = {column: [triple[at] for triple in triples] for at, column in enumerate(needed)}
-    else:
-        values = tables.frame_columns(source, layout.wanted, layout.what, layout.optional)
-    columns = {column: _column(cells, column) for column, cells in values.items()}
-    return Piece(columns, np.arange(len(columns["topic"])), layout.what, is_file=False)
-
-
-def _column(cells: Any, column: str) -> pa.Array:
-    if column == "score" and getattr(cells, "dtype", None) in (np.float64, np.float32):
-        return to_arrow(cells.to_numpy(np.float64, copy=True))
-    return tables.text_column(cells)
+def _whole(columns: Mapping[str, pa.Array], origin: str) -> Piece:
+    return Piece(columns, np.arange(len(next(iter(columns.values())))), origin, is_file=False)
 
 
 def _clean_blocks(path: PathLike) -> Iterator[bytes]:
@@ -152,11 +173,16 @@ def _blank_separated_header(head: list[str], layout: Layout) -> tables.Header | 
 
 def _delimiter_of(head: list[str]) -> str:
     """What ends the topic id in most lines. A docno may hold any delimiter, so the rest is no guide."""
-    ends = (re.match(r'\s*(?:"[^"]*"|[^\s,;|#]+) *([,;|\t]?)', line) for line in head)
-    votes = Counter(
-        " " if end[1] == "\t" and '"' not in end.string else end[1] or " " for end in ends if end is not None
-    )
-    return votes.most_common(1)[0][0] if votes else " "
+    ends = [end for line in head if (end := re.match(r'\s*(?:"[^"]*"|[^\s,;|#]+) *([,;|\t]?)', line))]
+    delimiter = Counter(end[1] or " " for end in ends).most_common(1)[0][0] if ends else " "
+    if delimiter != "\t":
+        return delimiter
+    # Tabs are blanks like any other, which is the fast way, unless they alone set off docnos with blanks.
+    rows = [end.string.strip().split("\t") for end in ends]
+    is_regular = len({len(row) for row in rows}) == 1 and len(rows[0]) in (3, 4, 6)
+    docnos = (row[1 if len(row) == 3 else 2].strip() for row in rows)
+    has_blanks = is_regular and any(" " in docno and not re.match("Q?0 ", docno) for docno in docnos)
+    return "\t" if has_blanks or any(row[-1].endswith('"') for row in rows) else " "
 
 
 def _places(layout: Layout, size: int, path: str, line: int) -> Mapping[str, int]:
@@ -178,7 +204,8 @@ def _blank_separated(
     header: tables.Header | None,
     convert: Callable[[Piece], T],
 ) -> Iterator[T]:
-    places, size = (header.places, len(header.names)) if header else ({}, 0)
+    places: Mapping[str, int] = header.places if header else {}
+    size = len(header.names) if header else 0
 
     def parse(block: bytes, lines_before: int) -> T:
         words = split_words(block)
@@ -201,7 +228,7 @@ def _blank_separated(
                 size = max(places.values()) + 1
             if places:
                 pending.append(pool.submit(parse, block, lines_before))
-            lines_before += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            lines_before += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         for future in pending:
@@ -209,7 +236,10 @@ def _blank_separated(
 
 
 def _check_sizes(words: Words, size: int, ragged: bool, path: str) -> None:
-    is_bad = words.sizes < size if ragged else words.sizes != size
+    is_bad = words.sizes != size
+    if ragged and len(longer := np.flatnonzero(words.sizes > size)):
+        # A blank in a docno moves the rank to where the score should be.
+        is_bad[longer] = ~to_numpy(pc.match_substring_regex(words.only(longer).column(3), r"^[-+]?[\d.]+$"))
     if is_bad.any():
         row = int(is_bad.argmax())
         raise _misfit(int(words.sizes[row]), size, words.line(row), path, int(words.lines[row]))
@@ -224,7 +254,7 @@ def _delimited(
         rows = tables.rows_under(header, lines_of_data, path)
     else:
         rows = tables.delimited_rows(lines_of_data, delimiter, path)
-    places = header.places if header else {}
+    places: Mapping[str, int] = header.places if header else {}
     while batch := list(islice(rows, PIECE_ROWS)):
         for line, cells in batch:
             while not header and not cells[-1]:
@@ -237,13 +267,14 @@ def _delimited(
         yield Piece(columns, np.array([line for line, _ in batch]), path, delimiter=delimiter)
 
 
-def topic_numbers(stretches: Iterable[tuple[list[str], Longs]]) -> tuple[list[str], Longs, Longs]:
-    """The distinct topics in order of appearance, and each stretch's topic number and length."""
-    numbers: dict[str, int] = {}
-    parts = [(number_ids(topics, numbers), sizes) for topics, sizes in stretches]
-    none = np.zeros(0, np.int64)
-    topics, sizes = (np.concatenate([none, *(part[at] for part in parts)]) for at in (0, 1))
-    return list(numbers), topics, sizes
+def topic_numbers(parts: Iterable[tuple[list[str], Array, Array]]) -> tuple[list[str], Array, Array]:
+    """Join what `Piece.topics` gives for several pieces. Topics are numbered as they first appear."""
+    topics: dict[str, int] = {}
+    numbers, sizes = bytearray(), bytearray()
+    for names, places, lengths in parts:
+        numbers += number_ids(names, topics).astype(np.int32)[places].data
+        sizes += lengths.data
+    return list(topics), np.frombuffer(numbers, np.int32), np.frombuffer(sizes, np.int32)
 
 
 def topic_spans(offsets: Longs, rows: int = PIECE_ROWS) -> Sequence[tuple[int, int]]:

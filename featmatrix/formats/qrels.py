@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Bools, Longs, group_of, offsets_of, take_groups
+from featmatrix.arrays import Array, Bools, Longs, group_of, offsets_of, take_groups
 from featmatrix.errors import InputError, notice, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, take, to_arrow, to_numpy
-from featmatrix.formats.ids import as_word, as_words, match_ids, repeated, respell_docnos
-from featmatrix.formats.pairs import Layout, Piece, pair_keys, read_pieces, topic_numbers, topic_spans
+from featmatrix.formats.ids import as_word, as_words, match_ids, number_ids, repeated, respell_docnos
+from featmatrix.formats.pairs import Layout, Piece, all_match, pair_keys, read_pieces, topic_spans
 from featmatrix.formats.runs import rows_of_topics
 from featmatrix.workers import Workers
 
@@ -120,7 +120,8 @@ class _File:
 
     piece: Piece
     topics: list[str]
-    sizes: Longs
+    topic_of: Array
+    """Each row's place in `topics`."""
     docnos: pa.Array
     labels: Longs
 
@@ -151,47 +152,42 @@ def _read_file(source: tables.Source) -> _File:
         name: pa.concat_arrays([piece.columns[name] for piece in pieces]) for name in pieces[0].columns
     }
     piece = replace(pieces[0], columns=columns, lines=np.concatenate([piece.lines for piece in pieces]))
-    topics, sizes = piece.topics()
+    topics, places, sizes = piece.topics()
+    topic_of = np.repeat(places, sizes)
     if _is_smart_form(columns):
-        return _File(piece, topics, sizes, piece.ids("iteration"), np.ones(len(piece.lines), np.int64))
+        return _File(piece, topics, topic_of, piece.ids("iteration"), np.ones(len(piece.lines), np.int64))
     if (
         piece.is_file
         and "iteration" not in columns
         and len(piece.lines) > 1
-        and _all(columns["docno"], "Q?0")
+        and all_match(columns["docno"], "Q?0")
     ):
         raise piece.refusal("a column is missing: TREC qrels have four (topic, 0, docno, label)", 0)
     labels = _labels(piece)
-    if "iteration" not in columns and _is_cranfield_scale(labels, offsets_of(sizes)):
+    if "iteration" not in columns and _is_cranfield_scale(labels, topic_of):
         notice(f"{piece.origin} is on Cranfield's scale, where 1 is best: grades 1 to 4 are read as 4 to 1.")
         labels = np.where(labels > 0, 5 - labels, labels)
-    return _File(piece, topics, sizes, piece.ids("docno"), labels)
-
-
-def _all(cells: pa.Array, pattern: str) -> bool:
-    def matches(part: pa.Array) -> bool:
-        return bool(pc.all(pc.match_substring_regex(part, f"^({pattern})$")).as_py())
-
-    return matches(cells[:10]) and matches(cells)
+    return _File(piece, topics, topic_of, piece.ids("docno"), labels)
 
 
 def _is_smart_form(columns: dict[str, pa.Array]) -> bool:
     """CACM's and CISI's `topic docno 0 0`, which lists the relevant documents."""
     zero = r"0([.,]0*)?"
-    ends_in_zeros = "iteration" in columns and _all(columns["docno"], zero) and _all(columns["label"], zero)
-    return ends_in_zeros and not _all(columns["iteration"], "Q?0")
+    ends_in_zeros = (
+        "iteration" in columns and all_match(columns["docno"], zero) and all_match(columns["label"], zero)
+    )
+    return ends_in_zeros and not all_match(columns["iteration"], "Q?0")
 
 
-def _is_cranfield_scale(labels: Longs, offsets: Longs) -> bool:
+def _is_cranfield_scale(labels: Longs, topic_of: Array) -> bool:
     """Cleverdon's codes: 1 to 4, no 0, and in each of many topics one -1, for the question's source paper."""
-    if len(offsets) <= 10 or labels.min() != -1 or set(labels.tolist()) != {-1, 1, 2, 3, 4}:
-        return False
-    return bool((np.add.reduceat(labels == -1, offsets[:-1], dtype=np.int64) == 1).all())
+    sources = np.bincount(topic_of, labels == -1)
+    return len(sources) >= 10 and bool((sources == 1).all()) and set(labels.tolist()) == {-1, 1, 2, 3, 4}
 
 
 def _labels(piece: Piece) -> Longs:
     cells = piece.columns["label"]
-    if not _all(cells[:10], r"-?\d+") or string_parts(cells)[0].max(initial=0) > ord("9"):
+    if not all_match(cells[:10], r"-?\d+") or string_parts(cells)[0].max(initial=0) > ord("9"):
         for pattern, number in ((r"^L(\d+)$", r"\1"), ("^(true|yes)$", "1"), ("^(false|no)$", "0")):
             cells = pc.replace_substring_regex(cells, f"(?i){pattern}", number)
     values = replace(piece, columns={"label": cells}).numbers("label")
@@ -201,8 +197,9 @@ def _labels(piece: Piece) -> Longs:
 
 
 def _joined(files: list[_File]) -> Qrels:
-    topics, numbers, sizes = topic_numbers((file.topics, file.sizes) for file in files)
-    topic_of = np.repeat(numbers, sizes)
+    numbers: dict[str, int] = {}
+    topic_of = np.concatenate([number_ids(file.topics, numbers)[file.topic_of] for file in files])
+    topics = list(numbers)
     rows = np.argsort(topic_of, kind="stable")
     docnos = take(pa.concat_arrays([file.docnos for file in files]), rows)
     labels = np.concatenate([file.labels for file in files])[rows]

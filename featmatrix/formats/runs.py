@@ -1,6 +1,6 @@
 """Runs: a ranked list of documents for each topic, and TREC's file form of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import IO, TYPE_CHECKING
 
@@ -24,7 +24,15 @@ from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, strings_from, take, to_arrow, whole
 from featmatrix.formats.ids import as_word, as_words, repeated
 from featmatrix.formats.order import ranking_order
-from featmatrix.formats.pairs import Layout, Piece, pair_keys, read_pieces, topic_numbers, topic_spans
+from featmatrix.formats.pairs import (
+    PIECE_ROWS,
+    Layout,
+    Piece,
+    pair_keys,
+    read_pieces,
+    topic_numbers,
+    topic_spans,
+)
 from featmatrix.workers import Workers
 
 if TYPE_CHECKING:
@@ -130,43 +138,69 @@ def read_run(source: tables.Source) -> Run:
         return source
     # A bytearray grows in place, where joining the pieces at the end would need the memory twice.
     text, ends, scores = bytearray(), bytearray(8), bytearray()
-    stretches, lines, name, last = [], [], "", None
-    for piece, topics, values in read_pieces(source, _LAYOUT, _parsed):
-        data, offsets = string_parts(piece.columns["docno"])
-        ends += (offsets[1:] + len(text)).data
-        text += data.data
-        scores += values.data
-        stretches.append(topics)
-        lines.append(_compact(piece.lines))
-        if not name and len(piece.columns.get("name", ())):
-            name = piece.columns["name"][0].as_py()
-        last = piece
-    if last is None or (not scores and last.is_file):
-        raise InputError("this run is empty", source)
+    lines, name, last = [], "", None
 
-    names, numbers, sizes = topic_numbers(stretches)
-    columns = np.frombuffer(text, np.uint8), np.frombuffer(ends, np.int64), np.frombuffer(scores)
-    del text, ends, scores
-    rows = None
-    if (np.diff(numbers) < 0).any():
-        rows = take_groups(offsets_of(sizes), np.argsort(numbers, kind="stable"))[1]
-        data, offsets = string_parts(take(strings_from(*columns[:2]), rows))
-        columns = data.copy(), offsets, columns[2][rows]
-    offsets = offsets_of(np.bincount(numbers, sizes, len(names)).astype(np.int64))
-    run = Run(names, offsets, strings_from(*columns[:2]), columns[2], name or DEFAULT_NAME)
+    def stretches() -> Iterator[tuple[list[str], Array, Array]]:
+        nonlocal name, last
+        for last, docnos, topics, values in read_pieces(source, _LAYOUT, _parsed):
+            data, offsets = string_parts(docnos)
+            ends.extend((offsets[1:] + len(text)).tobytes())
+            text.extend(data.data)
+            scores.extend(values.tobytes())
+            lines.append(_compact(last.lines))
+            if not name and len(last.columns.get("name", ())):
+                name = last.columns["name"][0].as_py()
+            yield topics
+
+    topics, offsets, rows = _grouping(*topic_numbers(stretches()))
+    if last is None or (not scores and tables.is_path(source)):
+        raise InputError("this run is empty", source)
+    columns: list[Array] = [
+        np.frombuffer(text, np.uint8),
+        np.frombuffer(ends, np.int64),
+        np.frombuffer(scores),
+    ]
+    text = ends = scores = bytearray()  # So that reordering can free them.
+    if rows is not None:
+        _reorder(columns, rows)
+    run = Run(topics, offsets, strings_from(*columns[:2]), columns[2], name or DEFAULT_NAME)
     if twins := _sort_in_place(run, *columns[:2]):
         topic = run.topics[np.searchsorted(offsets, twins[0], "right") - 1]
-        places = replace(last, lines=np.concatenate([np.asarray(part, np.int64) for part in lines]))
+        every = replace(last, lines=np.concatenate([np.asarray(part, np.int64) for part in lines]))
         first, second = twins if rows is None else rows[list(twins)]
         cause = f"topic {shorten(topic)} has the docno '{shorten(run.docnos[twins[0]].as_py())}' twice"
-        where = f"{'on line' if last.is_file else 'in row'} {places.lines[first]}"
-        raise places.refusal(f"{cause}, here and {where}", second)
+        where = f"{'on line' if last.is_file else 'in row'} {every.lines[first]}"
+        raise every.refusal(f"{cause}, here and {where}", second)
     return run
 
 
-def _parsed(piece: Piece) -> tuple[Piece, tuple[list[str], Longs], Floats]:
-    piece.ids("docno")
-    return piece, piece.topics(), piece.numbers("score")
+def _parsed(piece: Piece) -> tuple[Piece, pa.Array, tuple[list[str], Array, Array], Floats]:
+    return piece, piece.ids("docno"), piece.topics(), piece.numbers("score")
+
+
+def _grouping(topics: list[str], numbers: Array, sizes: Array) -> tuple[list[str], Longs, Longs | None]:
+    """The topics, their offsets, and the order to put the rows in, unless they have it."""
+    if (numbers[1:] >= numbers[:-1]).all():
+        return topics, offsets_of(np.bincount(numbers, sizes, len(topics)).astype(np.int64)), None
+    topic_of = np.repeat(numbers.astype(np.min_scalar_type(len(topics))), sizes)
+    return (
+        topics,
+        offsets_of(np.bincount(topic_of, minlength=len(topics))),
+        np.argsort(topic_of, kind="stable"),
+    )
+
+
+def _reorder(columns: list[Array], rows: Longs) -> None:
+    """Put the docnos' text and ends, and the scores, in the order of `rows`, with few copies at once."""
+    columns[2] = columns[2][rows]
+    docnos = strings_from(*columns[:2])
+    text, ends = np.empty_like(columns[0]), np.zeros_like(columns[1])
+    starts = range(0, len(rows), PIECE_ROWS)
+    parts = Workers().map(lambda start: string_parts(take(docnos, rows[start : start + PIECE_ROWS])), starts)
+    for start, (data, offsets) in zip(starts, parts, strict=True):
+        text[ends[start] : ends[start] + len(data)] = data
+        ends[start : start + len(offsets)] = offsets + ends[start]
+    columns[:2] = text, ends
 
 
 def _compact(lines: Longs) -> range | Longs:
@@ -231,7 +265,8 @@ def _order_keeping_singles(offsets: Longs, scores: Floats, keep_ties: bool) -> S
     bits = singles.view(np.int32).astype(np.int64)
     shift = np.cumsum(must_fall[:-1]) - (group_of(offsets) << 34)
     steps = np.minimum.accumulate(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) + shift) - shift
-    return np.where(steps < 0, -steps | 0x80000000, steps).astype(np.uint32).view(np.float32)
+    moved: Singles = np.where(steps < 0, -steps | 0x80000000, steps).astype(np.uint32).view(np.float32)
+    return moved
 
 
 def joined_runs(pieces: Sequence[Run]) -> Run:

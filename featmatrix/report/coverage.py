@@ -6,7 +6,7 @@ import numpy as np
 
 from featmatrix.evaluation.coverage import KINDS, Coverage
 from featmatrix.formats.tables import csv_cell
-from featmatrix.report.tables import Cell, Figure, Table
+from featmatrix.report.tables import Cell, Table
 
 
 def _dictionary_order(texts: list[str]) -> list[int]:
@@ -33,8 +33,7 @@ def overall_table(topic_sets: Mapping[str, Coverage]) -> Table:
     rows: list[list[Cell]] = []
     for name, coverage in topic_sets.items():
         for depth, kinds in zip(coverage.depths, coverage.overall().tolist(), strict=True):
-            share = (kinds[0] + kinds[1]) / sum(kinds) if sum(kinds) else float("nan")
             sizes: list[Cell] = [len(coverage.runs), len(coverage.topics), depth]
-            rows.append([*([name] if name else []), *sizes, *kinds, Figure(share, f"{share:.1%}")])
-    columns = [*(["set"] if any(topic_sets) else []), "runs", "topics", "k", *KINDS, "judged"]
+            rows.append([*([name] if name else []), *sizes, *kinds, sum(kinds[:2]) / depth])
+    columns = [*(["set"] if any(topic_sets) else []), "runs", "topics", "k", *KINDS, "Judged@k"]
     return Table(columns, rows, "Documents in the top k, averaged over runs and topics")

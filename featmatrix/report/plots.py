@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -45,13 +46,24 @@ def coverage_plots(topic_sets: Mapping[str, Coverage], format: str) -> Iterator[
         with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = _across_depths(topic_sets) if depth is None else _by_topic(topic_sets, depth)
-            handles = [
-                Patch(color=c, label=kind.capitalize()) for kind, c in zip(KINDS, COLOURS, strict=True)
-            ]
-            figure.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False, handlelength=1)
+            _add_legend(figure, topic_sets, depth or depths[-1])
             content = io.BytesIO()
             figure.savefig(content, format=format, dpi=300, metadata=_UNDATED[format])
         yield f"{'overall' if depth is None else f'topics.{depth}'}.{format}", content.getvalue()
+
+
+def _add_legend(figure: Figure, topic_sets: Mapping[str, Coverage], depth: int) -> None:
+    handles = [
+        Patch(color=colour, label=kind.capitalize()) for kind, colour in zip(KINDS, COLOURS, strict=True)
+    ]
+    if any(
+        (one.counts[:, :, one.depths.index(depth)].sum(axis=2) < depth).any() for one in topic_sets.values()
+    ):
+        handles.append(Patch(facecolor="white", edgecolor="grey", linewidth=0.6, label="List ended"))
+    spacing: dict[str, Any] = {"handlelength": 0.9, "handletextpad": 0.4, "columnspacing": 0.9}
+    figure.legend(
+        handles=handles, loc="outside upper center", ncols=4, frameon=False, fontsize=7.5, **spacing
+    )
 
 
 def _panels(

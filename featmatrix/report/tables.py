@@ -150,8 +150,8 @@ def _json(tables: Sequence[Table]) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    # An underscore inside a word, and a < before a digit, mean nothing in Markdown.
-    return re.sub(r"[\\`*|\[\]~$&>]|<(?!\d)|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    # An underscore inside a word, and a < before a digit or a blank, mean nothing in Markdown.
+    return re.sub(r"[\\`*|\[\]~$&>]|<(?![\d ])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
 @FORMATS.register("markdown")
