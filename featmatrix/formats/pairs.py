@@ -1,13 +1,8 @@
-"""What runs and qrels share: rows of a topic, a docno and a number, from any source, in pieces."""
+"""What runs and qrels share: rows of a topic, a docno and a number, worked on in pieces."""
 
-import io
-import re
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,30 +10,11 @@ import pyarrow.compute as pc
 
 from featmatrix.arrays import Array, Bools, Floats, Longs
 from featmatrix.errors import InputError, shorten
-from featmatrix.formats import tables
-from featmatrix.formats.columns import string_parts, strings, to_numpy
-from featmatrix.formats.files import PathLike, plain_name, read_blocks
+from featmatrix.formats.columns import string_parts, to_numpy
 from featmatrix.formats.ids import number_ids
-from featmatrix.formats.pair_values import columns_of_parquet, columns_of_values, json_values
 
-BLOCK_BYTES = 1 << 20
 PIECE_ROWS = 1 << 15
 """Work is done on pieces of about so many rows, which stay in the processor's cache."""
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a kind of file names its columns, and where they stand when it has no header."""
-
-    what: str
-    wanted: tables.Wanted
-    places: Callable[[int], Mapping[str, int]]
-    """The columns of a line of so many fields. The ValueError says what is wrong with that number."""
-    optional: tuple[str, ...] = ()
-    ragged: bool = False
-    """Whether remarks may follow the columns, as in a TREC run."""
 
 
 @dataclass(frozen=True)
@@ -120,151 +96,6 @@ def all_match(cells: pa.Array, pattern: str) -> bool:
 
 _WHOLE_FLOAT = r"\d+[.,]0+"
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
-
-
-def read_pieces(source: tables.Source, layout: Layout, convert: Callable[[Piece], T]) -> Iterator[T]:
-    """A source's rows in order, a converted piece at a time."""
-    if not tables.is_path(source):
-        yield convert(
-            _whole(columns_of_values(source, layout.wanted, layout.optional, layout.what), layout.what)
-        )
-        return
-    path = str(source)
-    if plain_name(path).lower().endswith(".parquet"):
-        yield convert(_whole(columns_of_parquet(path, layout.wanted, layout.optional), path))
-        return
-    blocks = _clean_blocks(path)
-    first = next(blocks, b"\n")
-    if re.match(rb'\s*(\[\s*)?\{\s*"', first):
-        values = json_values(b"".join([first, *blocks]), path)
-        yield convert(_whole(columns_of_values(values, layout.wanted, layout.optional, path), path))
-        return
-    head = first[:100_000].decode(errors="replace").split("\n")[: 2 * tables.HEADER_WITHIN]
-    header = tables.find_header(head, layout.wanted, layout.optional)
-    header = header or _blank_separated_header(head, layout)
-    delimiter = header.delimiter if header else _delimiter_of(head)
-    blocks = chain([first], blocks)
-    if delimiter == " ":
-        yield from _blank_separated(blocks, path, layout, header, convert)
-    else:
-        yield from map(convert, _delimited(blocks, path, layout, header, delimiter))
-
-
-def _whole(columns: Mapping[str, pa.Array], origin: str) -> Piece:
-    return Piece(columns, np.arange(len(next(iter(columns.values())))), origin, is_file=False)
-
-
-def _clean_blocks(path: PathLike) -> Iterator[bytes]:
-    for block in read_blocks(path, BLOCK_BYTES):
-        if b"\0" in block:
-            raise InputError("this is not a text file; if it is UTF-16, name that with --encoding", path)
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if not block.isascii():
-            # Files joined with `cat` keep their byte-order marks, and pasted text has no-break spaces.
-            block = block.replace("\ufeff".encode(), b"").replace("\xa0".encode(), b" ")
-        yield block if block.endswith(b"\n") else block + b"\n"
-
-
-def _blank_separated_header(head: list[str], layout: Layout) -> tables.Header | None:
-    uncommented = ["" if line.lstrip().startswith("#") else line for line in head]
-    return tables.find_header(uncommented, layout.wanted, layout.optional, [" "])
-
-
-def _delimiter_of(head: list[str]) -> str:
-    """What ends the topic id in most lines. A docno may hold any delimiter, so the rest is no guide."""
-    ends = [end for line in head if (end := re.match(r'\s*(?:"[^"]*"|[^\s,;|#]+) *([,;|\t]?)', line))]
-    delimiter = Counter(end[1] or " " for end in ends).most_common(1)[0][0] if ends else " "
-    if delimiter != "\t":
-        return delimiter
-    # Tabs are blanks like any other, which is the fast way, unless they alone set off docnos with blanks.
-    rows = [end.string.strip().split("\t") for end in ends]
-    is_regular = len({len(row) for row in rows}) == 1 and len(rows[0]) in (3, 4, 6)
-    docnos = (row[1 if len(row) == 3 else 2].strip() for row in rows)
-    has_blanks = is_regular and any(" " in docno and not re.match("Q?0 ", docno) for docno in docnos)
-    return "\t" if has_blanks or any(row[-1].endswith('"') for row in rows) else " "
-
-
-def _places(layout: Layout, size: int, path: str, line: int) -> Mapping[str, int]:
-    try:
-        return layout.places(size)
-    except ValueError as fault:
-        raise InputError(str(fault), path, line) from None
-
-
-def _misfit(size: int, expected: int, text: str, path: str, line: int) -> InputError:
-    cause = f"this line has {size} column{'s' * (size != 1)}, where {expected} are expected"
-    return InputError(f"{cause}: '{shorten(text)}'", path, line)
-
-
-def _blank_separated(
-    blocks: Iterator[bytes],
-    path: str,
-    layout: Layout,
-    header: tables.Header | None,
-    convert: Callable[[Piece], T],
-) -> Iterator[T]:
-    places: Mapping[str, int] = header.places if header else {}
-    size = len(header.names) if header else 0
-
-    def parse(block: bytes, lines_before: int) -> T:
-        words = split_words(block)
-        words = replace(words, lines=words.lines + lines_before)
-        if header and lines_before < header.line:
-            words = words.only(words.lines > header.line)
-        _check_sizes(words, size, layout.ragged and not header, path)
-        wanted = {column: at for column, at in places.items() if column != "name"}
-        columns = {column: words.column(at) for column, at in wanted.items()}
-        if "name" in places:
-            columns["name"] = words.only(slice(1)).column(places["name"])
-        return convert(Piece(columns, words.lines, path))
-
-    lines_before = 0
-    pending: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(threads := min(cores(), 4)) as pool:
-        for block in blocks:
-            if not places and len((words := split_words(block)).lines):
-                places = _places(layout, int(words.sizes[0]), path, lines_before + int(words.lines[0]))
-                size = max(places.values()) + 1
-            if places:
-                pending.append(pool.submit(parse, block, lines_before))
-            lines_before += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
-
-
-def _check_sizes(words: Words, size: int, ragged: bool, path: str) -> None:
-    is_bad = words.sizes != size
-    if ragged and len(longer := np.flatnonzero(words.sizes > size)):
-        # A blank in a docno moves the rank to where the score should be.
-        is_bad[longer] = ~to_numpy(pc.match_substring_regex(words.only(longer).column(3), r"^[-+]?[\d.]+$"))
-    if is_bad.any():
-        row = int(is_bad.argmax())
-        raise _misfit(int(words.sizes[row]), size, words.line(row), path, int(words.lines[row]))
-
-
-def _delimited(
-    blocks: Iterator[bytes], path: str, layout: Layout, header: tables.Header | None, delimiter: str
-) -> Iterator[Piece]:
-    lines = chain.from_iterable(io.StringIO(block.decode(errors="replace")) for block in blocks)
-    lines_of_data = ("\n" if line.startswith("#") else line for line in lines)
-    if header:
-        rows = tables.rows_under(header, lines_of_data, path)
-    else:
-        rows = tables.delimited_rows(lines_of_data, delimiter, path)
-    places: Mapping[str, int] = header.places if header else {}
-    while batch := list(islice(rows, PIECE_ROWS)):
-        for line, cells in batch:
-            while not header and not cells[-1]:
-                cells.pop()
-            places = places or _places(layout, len(cells), path, line)
-            size = max(places.values()) + 1
-            if len(cells) < size or (len(cells) > size and not header):
-                raise _misfit(len(cells), size, delimiter.join(cells), path, line)
-        columns = {column: strings([cells[at] for _, cells in batch]) for column, at in places.items()}
-        yield Piece(columns, np.array([line for line, _ in batch]), path, delimiter=delimiter)
 
 
 def topic_numbers(parts: Iterable[tuple[list[str], Array, Array]]) -> tuple[list[str], Array, Array]:

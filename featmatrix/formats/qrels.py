@@ -14,7 +14,8 @@ from featmatrix.errors import InputError, notice, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, take, to_arrow, to_numpy
 from featmatrix.formats.ids import as_word, as_words, match_ids, number_ids, repeated, respell_docnos
-from featmatrix.formats.pairs import Layout, Piece, all_match, pair_keys, read_pieces, topic_spans
+from featmatrix.formats.pair_sources import Layout, read_pieces
+from featmatrix.formats.pairs import Piece, all_match, pair_keys, topic_spans
 from featmatrix.formats.runs import rows_of_topics
 from featmatrix.workers import Workers
 

@@ -24,12 +24,11 @@ from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, strings_from, take, to_arrow, whole
 from featmatrix.formats.ids import as_word, as_words, repeated
 from featmatrix.formats.order import ranking_order
+from featmatrix.formats.pair_sources import Layout, read_pieces
 from featmatrix.formats.pairs import (
     PIECE_ROWS,
-    Layout,
     Piece,
     pair_keys,
-    read_pieces,
     topic_numbers,
     topic_spans,
 )

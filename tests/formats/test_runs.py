@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from featmatrix.arrays import offsets_of
 from featmatrix.errors import InputError
-from featmatrix.formats import pairs
+from featmatrix.formats import pair_sources
 from featmatrix.formats.columns import strings
 from featmatrix.formats.runs import ranked, read_run, write_run
 
@@ -116,7 +116,7 @@ def test_a_bad_frame_is_refused_with_its_column_or_row():
 
 
 def test_lines_are_counted_and_topics_joined_across_blocks(read, monkeypatch):
-    monkeypatch.setattr(pairs, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(pair_sources, "BLOCK_BYTES", 64)
     text = "#" * 100 + "\n" + "".join(f"{row % 3} Q0 d{row} 0 {row} mine\n\n" for row in range(300))
     assert lists_of(read(text))["1"] == [(f"d{row}", row) for row in range(298, 0, -3)]
     with pytest.raises(InputError, match=r"line 602: .*'d100' twice, here and on line 202"):
