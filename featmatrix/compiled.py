@@ -94,7 +94,7 @@ def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
         [_SCALARS[one.scalar]] if one.scalar else [ctypes.c_void_p, ctypes.c_int64] for one in parameters
     ]
     entry = ctypes.CFUNCTYPE(ctypes.c_int64, *(kind for own in kinds for kind in own))(
-        _engine().get_function_address(symbol)
+        load_loops().get_function_address(symbol)
     )
 
     def call(*values: Any) -> int:
@@ -118,7 +118,8 @@ def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
 
 
 @functools.cache
-def _engine() -> Any:
+def load_loops() -> Any:
+    """Done on a loop's first call. Do it before forking, so that the children need not."""
     import llvmlite
     import llvmlite.binding as llvm
 

@@ -1,10 +1,12 @@
 """Independent tasks on all cores, or on a cluster, with a progress bar."""
 
 import os
+import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -27,23 +29,48 @@ def progress(items: Iterable[T], description: str | None, total: int) -> Iterabl
     return track(items, description, total, console=Console(stderr=True), transient=True)
 
 
+def _end_with_parent() -> None:
+    import multiprocessing
+
+    def wait() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _processes(jobs: int) -> Executor:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    if multiprocessing.current_process().daemon:  # It may have no children.
+        return ThreadPoolExecutor(jobs)
+    return ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _end_with_parent)
+
+
 @dataclass(frozen=True)
 class Workers:
     """Where tasks run: on `jobs` threads of this process, unless an executor is given."""
 
     jobs: int = field(default_factory=cores)
     executor: Executor | None = None
+    may_fork: bool = False
+    """For tasks that hold the GIL. Forked processes are used where that is safe: on Linux, with one thread."""
 
     def map(self, task: Callable[[T], R], items: Sequence[T], description: str | None = None) -> Iterator[R]:
         """Results in the order of `items`. Few are held at once, so memory stays bounded."""
-        return iter(progress(self._results(task, items), description, len(items)))
+        forks = self.may_fork and sys.platform == "linux" and threading.active_count() == 1
+        return iter(progress(self._results(task, items, forks), description, len(items)))
 
-    def _results(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    def _results(self, task: Callable[[T], R], items: Sequence[T], forks: bool) -> Iterator[R]:
         if self.executor is None and min(self.jobs, len(items)) <= 1:
             yield from map(task, items)
             return
         with ExitStack() as stack:
-            executor = self.executor or stack.enter_context(ThreadPoolExecutor(self.jobs))
+            executor = self.executor or stack.enter_context(
+                (_processes if forks else ThreadPoolExecutor)(min(self.jobs, len(items)))
+            )
             pending: deque[Future[R]] = deque()
             try:
                 for item in items:
@@ -52,6 +79,8 @@ class Workers:
                         yield pending.popleft().result()
                 while pending:
                     yield pending.popleft().result()
+            except BrokenExecutor:
+                raise MemoryError("a worker process was killed, perhaps for want of memory") from None
             finally:
                 for future in pending:
                     future.cancel()

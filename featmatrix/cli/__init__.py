@@ -45,5 +45,5 @@ def main() -> None:
     try:
         app(prog_name="featmatrix")
     except (InputError, OSError, MemoryError) as error:
-        print(f"error: {error or 'out of memory'}", file=sys.stderr)
+        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2)

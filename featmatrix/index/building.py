@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from featmatrix import __version__
 from featmatrix.arrays import Array, Ints, offsets_of
+from featmatrix.compiled import load_loops
 from featmatrix.errors import InputError, count, notice, shorten, some
 from featmatrix.formats.columns import find, string_parts, take, to_numpy, whole
 from featmatrix.formats.documents.batch import DOCNO
@@ -127,7 +128,8 @@ class _Catalog:
             self._run(self._without_copies(repeats))
 
     def _run(self, tasks: list[Task]) -> None:
-        names = list(self.workers.map(run_task, tasks, "Indexing"))
+        load_loops()
+        names = list(replace(self.workers, may_fork=True).map(run_task, tasks, "Indexing"))
         self.tasks = tasks
         self.task_of = [number for number, own in enumerate(names) for _ in own]
         stores = [Store(tasks[0].folder / name) for own in names for name in own]

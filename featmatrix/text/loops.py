@@ -23,6 +23,7 @@ FOLDED = np.array(
     np.uint8,
 )
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
+U = np.uint64  # An unsigned index spares the test for a negative one.
 _MIXER = -7046029254386353131
 
 
@@ -30,7 +31,7 @@ _MIXER = -7046029254386353131
 def _bytes_at(array: Bytes, start: int, count: int) -> int:
     """Up to eight bytes as one number."""
     _ = array[start + 7]  # Costs nothing, and lets a run with bounds checks see this read.
-    return int(eight_bytes(array, start) & _LOW_BYTES[np.uint64(count)])
+    return int(eight_bytes(array, start) & _LOW_BYTES[U(count)])
 
 
 @step
@@ -64,7 +65,7 @@ def scan(
         for i in range(len(source)):
             byte = FOLDED[source[i]]
             folded[i] = byte
-            edges[np.uint64(edge_count)] = i
+            edges[U(edge_count)] = i
             is_word = byte > PUNCTUATION
             edge_count += is_word != was_word
             was_word = is_word
@@ -72,7 +73,7 @@ def scan(
 
         previous_end = -1
         for edge in range(0, edge_count, 2):
-            start, end = int(edges[np.uint64(edge)]), int(edges[np.uint64(edge + 1)])
+            start, end = int(edges[U(edge)]), int(edges[U(edge + 1)])
             length = end - start
             head = _bytes_at(folded, start, min(length, 8))
             neck = _bytes_at(folded, start + 8, min(max(length - 8, 0), SLOT_BYTES - 8))
@@ -81,7 +82,7 @@ def scan(
                 mixed = (mixed ^ (mixed >> 29) ^ folded[start + i]) * _MIXER
             slot = (mixed >> 36) & slot_mask
             while True:
-                held, rest = table[np.uint64(2 * slot)], table[np.uint64(2 * slot + 1)]
+                held, rest = table[U(2 * slot)], table[U(2 * slot + 1)]
                 word = rest >> 32
                 if held == head and rest & 0xFFFFFFFF == neck:
                     if length < SLOT_BYTES or _same_tail(
@@ -103,9 +104,9 @@ def scan(
                 slot = (slot + 1) & slot_mask
 
             before = start - 1
-            while before >= 0 and folded[np.uint64(before)] == PUNCTUATION:
+            while before >= 0 and folded[U(before)] == PUNCTUATION:
                 before -= 1
-            codes[np.uint64(written)] = 2 * word + (previous_end > before >= 0)
+            codes[U(written)] = 2 * word + (previous_end > before >= 0)
             written += 1
             previous_end = end
         code_ends[span] = written
@@ -116,24 +117,23 @@ def scan(
 def expand(
     raw_codes: Ints,
     raw_ends: Longs,
-    piece_offsets: Ints,
+    piece_offsets: Longs,
     pieces: Ints,
-    ends_in_space: Bytes,
     codes: Out[Ints],
     code_ends: Out[Longs],
 ) -> int:
-    """Replace each raw word by the words that it holds."""
+    """Replace each raw word by the words that it holds: its pieces, but for the mock ones at either end."""
     written, start = 0, 0
     for span in range(len(raw_ends)):
         may_join = 0
         for raw_code in raw_codes[start : raw_ends[span]]:
-            raw = raw_code >> 1
+            last = piece_offsets[U((raw_code >> 1) + 1)] - 1
             may_join &= raw_code
-            for piece in range(piece_offsets[raw], piece_offsets[raw + 1]):
-                codes[np.uint64(written)] = pieces[np.uint64(piece)] & (~1 | may_join)
+            for piece in range(piece_offsets[U(raw_code >> 1)] + 1, last):
+                codes[U(written)] = pieces[U(piece)] & (~1 | may_join)
                 written += 1
                 may_join = 1
-            may_join &= 1 - ends_in_space[raw]
+            may_join &= pieces[U(last)]
         start = raw_ends[span]
         code_ends[span] = written
     return written

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featmatrix.arrays import Bytes, Ints, Longs, offsets_of
+from featmatrix.arrays import Bytes, Ints, Longs
 from featmatrix.text import loops
-from featmatrix.text.words import split_raw_word
+from featmatrix.text.words import normalised
 
 Source = tuple[Bytes, Longs, Longs]
 """UTF-8 bytes, and the starts and ends of the spans to read in them."""
@@ -22,14 +22,22 @@ class Scanned(NamedTuple):
 
 
 def scan(sources: Sequence[Source]) -> Scanned:
+    spelling, codes, offsets = _scan_raw(sources)
+    if not spelling.isascii():
+        spelling, codes, offsets = _normalised(spelling, codes, offsets)
+    return Scanned(spelling.split("\n")[:-1], codes, offsets)
+
+
+def _scan_raw(sources: Sequence[Source]) -> tuple[str, Ints, Longs]:
+    """The distinct raw words, a line each: runs of ASCII letters and digits and of anything beyond ASCII."""
     size = sum(int((ends - starts).sum()) + len(starts) for _, starts, ends in sources)
     slots = 1 << min(max(size.bit_length() - 2, 8), 19)
-    while (scanned := _scan_raw(sources, size, slots)) is None:
+    while (scanned := _scan_into(slots, sources, size)) is None:
         slots *= 4
-    return _analyse_beyond_ascii(scanned)
+    return scanned
 
 
-def _scan_raw(sources: Sequence[Source], size: int, slots: int) -> Scanned | None:
+def _scan_into(slots: int, sources: Sequence[Source], size: int) -> tuple[str, Ints, Longs] | None:
     """None if there are too many distinct words for the table. Pages that stay untouched cost nothing."""
     longest = max((int((ends - starts).max(initial=0)) for _, starts, ends in sources), default=0)
     folded, edges = np.empty(longest + loops.SCRATCH_PADDING, np.uint8), np.empty(longest + 2, np.int32)
@@ -46,25 +54,25 @@ def _scan_raw(sources: Sequence[Source], size: int, slots: int) -> Scanned | Non
             return None
         code_ends += written
         span += len(starts)
-    words = spelling[: spelling_starts[word_count]].tobytes().decode(errors="replace").split("\n")[:-1]
-    return Scanned(words, codes[: offsets[-1]], offsets)
+    return (
+        spelling[: spelling_starts[word_count]].tobytes().decode(errors="replace"),
+        codes[: offsets[-1]],
+        offsets,
+    )
 
 
-def _analyse_beyond_ascii(raw: Scanned) -> Scanned:
-    if all(map(str.isascii, raw.words)):
-        return raw
-    is_plain = np.fromiter(map(str.isascii, raw.words), bool, len(raw.words))
-    numbers = {word: number for number, word in enumerate(filter(str.isascii, raw.words))}
-    sizes, ends_in_space = np.ones(len(is_plain), np.int64), np.zeros(len(is_plain), np.uint8)
-    split_codes = []
-    for other in np.flatnonzero(~is_plain).tolist():
-        found, ends_in_space[other] = split_raw_word(raw.words[other])
-        sizes[other] = len(found)
-        split_codes += [2 * numbers.setdefault(text, len(numbers)) + joined for text, joined in found]
-    pieces = np.repeat(2 * np.cumsum(is_plain, dtype=np.int32) - 1, sizes)
-    pieces[np.repeat(~is_plain, sizes)] = split_codes
-    most = len(raw.codes) * int(sizes.max()) if sizes.max() <= 4 else int(sizes.take(raw.codes >> 1).sum())
-    codes, offsets = np.empty(most, np.int32), np.zeros_like(raw.offsets)
-    table = (offsets_of(sizes).astype(np.int32), pieces, ends_in_space)
-    written = loops.expand(raw.codes, raw.offsets[1:], *table, codes, offsets[1:])
-    return Scanned(list(numbers), codes[:written], offsets)
+def _normalised(spelling: str, raw_codes: Ints, raw_offsets: Longs) -> tuple[str, Ints, Longs]:
+    """Normalise the distinct raw words and scan them in turn: each may hold several words, or none."""
+    # Each stands between two mock words, whose joins show whether it starts or ends with a space.
+    text = np.frombuffer(("0." + normalised(spelling).replace("\n", ".0\n0.")).encode(), np.uint8)
+    ends = np.flatnonzero(text == ord("\n"))
+    spelling, pieces, piece_offsets = _scan_raw([(text, np.append(0, ends[:-1] + 1), ends)])
+    longest = int(np.diff(piece_offsets).max()) - 2
+    most = (
+        len(raw_codes) * longest
+        if longest <= 4
+        else int((np.diff(piece_offsets) - 2).take(raw_codes >> 1).sum())
+    )
+    codes, offsets = np.empty(most, np.int32), np.zeros_like(raw_offsets)
+    written = loops.expand(raw_codes, raw_offsets[1:], piece_offsets, pieces, codes, offsets[1:])
+    return spelling, codes[:written], offsets

@@ -2,14 +2,21 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import NamedTuple
 
-_SPACE, _PUNCTUATION = " ", "."
+import numpy as np
+
+from featmatrix.arrays import Array
+
+_STOP, _NOTHING = ord("."), 0
 _ZERO_WIDTH_SPACE = "\u200b"
-_CJK = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_PIECE = re.compile(rf"( )|([{_CJK}]+)|([^ .{_CJK}]+)")
-# A raw word is what the compiled scanner finds: ASCII letters and digits, and everything beyond ASCII.
-_RAW_WORD_OR_SPACE = re.compile(r"[0-9A-Za-z\x80-\U0010ffff]+|[\t-\r\x1c- ]+")
+_CJK = np.array(
+    [0x3005, 0x3006, 0x3040, 0x3100, 0x3400, 0x4DC0, 0x4E00, 0xA000, 0xF900, 0xFB00, 0x20000, 0x323B0]
+)
+"""Where each range of kana and Han characters starts and ends."""
+# What the compiled scanner takes for a word, and for a space.
+_WORD_OR_SPACE = re.compile(r"([0-9a-z\x80-\U0010ffff]+)|[\t-\r\x1c- ]+")
 
 
 class Word(NamedTuple):
@@ -18,57 +25,60 @@ class Word(NamedTuple):
     """No space parts it from the word before, as with `mail` in `e-mail`."""
 
 
-class _CharacterClasses(dict[int, str]):
-    """For `str.translate`: a word's characters stay, and the others become a space, a stop or nothing."""
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        category = unicodedata.category(character)
-        if character.isspace() or character == _ZERO_WIDTH_SPACE:
-            kept = _SPACE
-        elif category == "Cf" or "\ufe00" <= character <= "\ufe0f":  # Soft hyphens, variation selectors.
-            kept = ""
-        else:
-            kept = character if category[0] in "LNM" else _PUNCTUATION
-        self[code] = kept
-        return kept
+@cache
+def _replacement(code: int) -> int:
+    character = chr(code)
+    category = unicodedata.category(character)
+    if category[0] in "LNM" and not "\ufe00" <= character <= "\ufe0f":
+        return code
+    if character.isspace() or character == _ZERO_WIDTH_SPACE:
+        return code if character == "\n" else ord(" ")
+    return _NOTHING if category in ("Cf", "Mn") else _STOP  # Soft hyphens and variation selectors vanish.
 
 
-_CLASSES = _CharacterClasses()
+def _classified(text: str) -> Array:
+    """The code points of words as they are, and the others as spaces and stops."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    table = np.zeros(codes.max(initial=0) + 1, np.uint32)
+    table[codes] = 1
+    used = np.flatnonzero(table)
+    table[used] = [_replacement(code) for code in used.tolist()]
+    replaced = table.take(codes)
+    return replaced[replaced != _NOTHING]  # type: ignore[no-any-return]
 
 
-def split_raw_word(raw: str) -> tuple[list[Word], bool]:
-    """The words in a raw word, and whether a space follows the last of them."""
+def _text(codes: Array) -> str:
+    return codes.tobytes().decode("utf-32-le")
+
+
+def _in_bigrams(codes: Array) -> Array:
+    """Chinese and Japanese have no spaces: `abcd` becomes `.ab.bc.cd.`, and a lone `a` becomes `.a.`."""
+    is_cjk = np.zeros(len(codes) + 2, bool)
+    is_cjk[1:-1] = np.searchsorted(_CJK, codes, "right") & 1
+    before, own, after = is_cjk[:-2], is_cjk[1:-1], is_cjk[2:]
+    sizes = 1 + own.astype(np.int64) + (own & (before == after))
+    written, starts = np.repeat(codes, sizes), np.cumsum(sizes) - sizes
+    written[starts[own & ~before]] = _STOP
+    written[starts[own & before] + 1] = _STOP
+    written[starts[own & ~before & ~after] + 2] = _STOP
+    return written
+
+
+def normalised(text: str) -> str:
+    """The text in a form whose words an ASCII-minded scanner finds. Lines stay lines."""
+    if text.isascii():
+        return text.lower()
     # Symbols go before normalisation too, which would make letters of ™ and the like.
-    folded = unicodedata.normalize("NFKC", raw.translate(_CLASSES)).casefold().replace("i\u0307", "i")
-    found, after_space = [], False
-    for space, ideographs, letters in _PIECE.findall(
-        unicodedata.normalize("NFC", folded).translate(_CLASSES)
-    ):
-        if space:
-            after_space = True
-            continue
-        bigrams = [ideographs[i : i + 2] for i in range(len(ideographs) - 1)]
-        for piece in bigrams or [letters or ideographs]:
-            found.append(Word(piece, not after_space))
-            after_space = False
-    return found, after_space
+    folded = unicodedata.normalize("NFKC", _text(_classified(text))).casefold().replace("i\u0307", "i")
+    return _text(_in_bigrams(_classified(unicodedata.normalize("NFC", folded))))
 
 
 def words(text: str) -> list[Word]:
     found, after_space = [], True
-    for raw in _RAW_WORD_OR_SPACE.findall(text):
-        if not raw.isascii():
-            pieces, ends_in_space = split_raw_word(raw)
-            for piece in pieces:
-                found.append(Word(piece.text, piece.joined and not after_space))
-                after_space = False
-            after_space |= ends_in_space
-        elif raw.isalnum():
-            found.append(Word(raw.lower(), not after_space))
-            after_space = False
-        else:
-            after_space = True
+    for word in _WORD_OR_SPACE.findall(normalised(text)):
+        if word:
+            found.append(Word(word, not after_space))
+        after_space = not word
     return found
 
 

@@ -21,7 +21,7 @@ from featmatrix.formats.documents.reading import (
 )
 from featmatrix.formats.documents.registry import FORMATS, Claim, Origin, ReadOptions
 from featmatrix.formats.documents.web import PAGE_SUFFIXES
-from featmatrix.formats.files import faults_of, open_bytes, plain_name
+from featmatrix.formats.files import COMPRESSED_SUFFIXES, faults_of, open_bytes
 from featmatrix.formats.output import LOCK_NAME
 
 _OUR_NAMES = {
@@ -66,15 +66,13 @@ class File(NamedTuple):
 
 
 def _file(path: str, name: str) -> File:
-    with faults_of(path):
-        status = os.stat(path)  # noqa: PTH116
+    status = os.stat(path)  # noqa: PTH116
     return File(path, name, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
 
 def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[File]:
     seen.add(folder)
-    with faults_of(folder):
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     is_output = any(entry.name == LOCK_NAME for entry in entries)
     if is_output and prefix:
         return
@@ -94,13 +92,15 @@ def list_files(source: str, others: Collection[str] = ()) -> list[File]:
         behind = [file for path in datasets.local_files(source) for file in list_files(path)]
         return [File(source, "", tuple(number for file in behind for number in file.stamp) or (0,))]
     if not Path(source).is_dir():
-        file = _file(source, "")
+        with faults_of(source):
+            file = _file(source, "")
         if not Path(source).is_file():
             raise InputError(
                 "a collection is read more than once, so it must be a file and not a pipe", source
             )
         return [file]
-    return [file for file in _walk(source, "", set()) if file.path not in others]
+    with faults_of(source):
+        return [file for file in _walk(source, "", set()) if file.path not in others]
 
 
 @dataclass(frozen=True)
@@ -134,17 +134,26 @@ def _recognised(candidate: _Candidate, head: bytes, options: ReadOptions) -> _Ca
 
 
 def _plain(name: str) -> str:
-    folder, slash, last = name.rpartition("/")
-    return folder + slash + plain_name(last)
+    return name.rpartition(".")[0] if name.lower().endswith(COMPRESSED_SUFFIXES) else name
 
 
-def _candidates(file: File, options: ReadOptions) -> Iterator[_Candidate]:
+def _is_site(files: list[File]) -> bool:
+    """Whether pages so outweigh all else that the other files need not be looked into."""
+    pages = [file.stamp[0] for file in files if file.name.lower().endswith(PAGE_SUFFIXES)]
+    others = [file.stamp[0] for file in files if not file.name.lower().endswith(PAGE_SUFFIXES + _MEDIA)]
+    return len(pages) >= 100 and sum(pages) > sum(others)
+
+
+def _candidates(file: File, options: ReadOptions, is_site: bool) -> Iterator[_Candidate]:
     itself = _Candidate(file, _plain(file.name or Path(file.path).name), file.stamp[0])
     if _HIDDEN.search(file.name) or file.name.lower().endswith(_MEDIA):
         yield itself
         return
     if file.name.lower().endswith(PAGE_SUFFIXES):
         yield replace(itself, format="html", claim=Claim.PAGE)
+        return
+    if is_site and not itself.name.lower().endswith(PAGE_SUFFIXES):
+        yield itself
         return
     with open_bytes(file.path) as stream:
         head = stream.read(HEAD_BYTES)
@@ -211,7 +220,8 @@ def plan(
         if source.startswith(datasets.PREFIX):
             parts.append(Part(source, listed[0].stamp, ((source, DATASET, ""),), 0))
             continue
-        candidates = [one for file in listed for one in _candidates(file, options)]
+        is_site = _is_site(listed)
+        candidates = [one for file in listed for one in _candidates(file, options, is_site)]
         chosen = _chosen(candidates)
         if not chosen:
             raise InputError("no documents here: no file is in a format for collections", source)

@@ -23,6 +23,8 @@ def _utf8(html: bytes, content_type: str, path: str) -> bytes:
     if declared and not named_encoding.get() and not html.startswith(codecs.BOM_UTF8):
         try:
             name = codecs.lookup(declared[1].decode()).name
+            if name == "utf-8":
+                return html
             # Pages that declare one of these are so often in another that their bytes must decide.
             if not name.startswith(("utf", "ascii", "iso8859-1", "cp1252")) or name.startswith("iso8859-15"):
                 return html.decode(name, "replace").encode(errors="replace")

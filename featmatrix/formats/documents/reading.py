@@ -123,7 +123,12 @@ def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Document]:
                 with open_bytes(origin.path, member) as stream:
                     yield from _read_stream(stream, known, origin, size)
     else:
-        with open_bytes(part.path) as stream:
+        # Looking for compression costs as much as reading a small page.
+        is_plain_page = FORMATS[format_name].one_document and part.path.endswith(name)
+        with (
+            faults_of(part.path),
+            open(part.path, "rb") if is_plain_page else open_bytes(part.path) as stream,
+        ):  # noqa: PTH123
             yield from _read_stream(stream, FORMATS[format_name], origin, part.stamp[0])
 
 

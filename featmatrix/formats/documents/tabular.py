@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
@@ -34,6 +35,7 @@ Roles = dict[str, list[str]]
 """For each role or extra field, the columns that hold it."""
 
 
+@lru_cache(maxsize=4096)
 def _key(column: str) -> str:
     return re.sub(r"[\s_-]", "", column).casefold()
 
@@ -193,10 +195,10 @@ def _header(origin: Origin) -> _Header | None:
     for number, line in enumerate(origin.head.splitlines()[:10], 1):
         for delimiter in "\t,;|":
             names = [name.strip('" ') for name in line.split(delimiter)]
-            roles = roles_of(names, origin.options)
+            roles = roles_of(names, origin.options) if len(names) > 1 else {}
             if _names_documents(roles):
                 return _Header(number, delimiter, names)
-            if len(names) > 1 and names[0] and roles and number == 1:
+            if names[0] and roles and number == 1:
                 partial = partial or _Header(number, delimiter, names)
     return partial
 

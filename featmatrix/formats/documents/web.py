@@ -18,6 +18,7 @@ TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
 FILE_SUFFIX = rf"(?i)({'|'.join(map(re.escape, PAGE_SUFFIXES + TEXT_SUFFIXES))})$"
 """A file's docno is its path without this."""
 
+_USUAL_BYTES = 120_000
 _DOC_END = re.compile(rb"</doc\s*>", re.IGNORECASE)
 _DOC_START = re.compile(rb"<doc[\s>]", re.IGNORECASE)
 _DOCNO = re.compile(rb"<docno>\s*([^<]*)</docno>", re.IGNORECASE)
@@ -25,7 +26,9 @@ _HEADER_START, _HEADER_END = re.compile(rb"<dochdr>", re.IGNORECASE), re.compile
 
 
 def _whole(stream: IO[bytes], origin: Origin) -> bytes:
-    data = stream.read(MAX_DOCUMENT_BYTES + 1)
+    data = stream.read(_USUAL_BYTES)  # A read sets aside as much memory as it is asked for.
+    if len(data) == _USUAL_BYTES:
+        data += stream.read(MAX_DOCUMENT_BYTES)
     if len(data) > MAX_DOCUMENT_BYTES:
         raise InputError(f"a document is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB", origin.path)
     return data
