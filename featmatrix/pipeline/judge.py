@@ -62,7 +62,7 @@ def judge(
     page: PathLike | None = None,
     **settings: Unpack[PageSettings],
 ) -> Pooled:
-    """Write `judge.html` under `output`, with the unjudged top `k` of the runs: by default the last training's.
+    """Write `judge.html` under `output`, with the unjudged top `k` of the runs, or of the last training.
 
     `topics` limits the pool to its topics. Grades run up to `max_grade`, by default the qrels' highest.
     """
@@ -75,7 +75,7 @@ def judge(
                 folder / path for part in training_in(folder)["parts"].values() for path in part.values()
             ]
         sources = name_runs(trained if runs is None else runs)
-        given = [] if qrels is None else [read_qrels(qrels)]
+        given = [] if qrels is None else paths_in(qrels) or [qrels]
         built = default_qrels(sources, folder) if runs is None or not given else None
         every = given if built is None else [built, *given]
         judgments = read_qrels(every) if every else None

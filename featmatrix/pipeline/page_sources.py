@@ -88,7 +88,7 @@ class TextSources:
     matrix: Matrix | None = None
 
     def completed(self, qrels: Qrels | None) -> "TextSources":
-        """With what a data set or a BEIR folder supplies; or the last build or the sample, if the qrels are theirs."""
+        """With a data set's or BEIR's files; or with the last build or the sample, if these qrels fit."""
         if self.collection is not None or self.settings.get("dataset"):
             offered = Inputs(self.collection, self.topics, None).completed(
                 self.settings.get("dataset"), False
@@ -116,7 +116,7 @@ class TextSources:
             texts = self.matrix.queries if self.matrix is not None else {}
             spelling = match_ids(list(texts), ids)
         else:
-            numbering = self.settings.get("topic_ids") or "file"
+            numbering: Any = self.settings.get("topic_ids") or "file"
             texts = read_topics(self.topics, fields or self.settings.get("topic_field"), numbering)
             spelling = match_topics(
                 list(texts), ids, source_name(self.topics, "the topics"), "the evaluation"

@@ -24,13 +24,13 @@ def provenance(
     files: Iterable[PathLike],
     command: str | None,
 ) -> dict[str, list[str]]:
-    """Lines by heading. `recipe` is a matrix's, and `training` the record of a training; either may be empty."""
+    """Lines by heading. A matrix's `recipe` and the record of a `training` may be empty."""
     settings = dict(training.get("settings", {}))
     seed = settings.pop("seed", None)
     analysis = recipe.get("analysis", {})
     built = {key: recipe.get(key) for key in ("candidates", "fallback_rank")}
     if analysis:
-        built |= {"stemmer": analysis["stemmer"], "stopwords": count(len(analysis["stopwords"]), "word")}
+        built |= {"stemmer": analysis["stemmer"], "stopwords": len(analysis["stopwords"]) or "none"}
     if recipe.get("candidates") != "judged":
         built["depth"] = recipe.get("depth")
     ours = dict.fromkeys(filter(None, [recipe.get("version"), training.get("featmatrix"), __version__]))

@@ -1,6 +1,7 @@
 """`report`: one page on the last training, or on any runs."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -32,12 +33,12 @@ from featmatrix.pipeline.training_data import read_data
 from featmatrix.pipeline.training_settings import TrainSettings
 from featmatrix.report.pages.findings import Explanation, Findings, Part
 from featmatrix.report.pages.report import report_page
-from featmatrix.workers import Workers
 
 PAGE_NAME = "report.html"
 
 _KINDS = {"cv": "cross-validated", "test": "test", "valid": "validation", "train": "training", "": ""}
 """The parts of a training, in the order in which they are shown."""
+_FOLDS_NOTE = "They come from the saved model, trained on all topics; the ranks come from the folds' models."
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def report(
             subject = _of_training(folder) if _was_trained(matrix, folder) else _of_matrix(matrix)
             subject = replace(
                 subject,
-                qrels=subject.qrels if qrels is None else read_qrels([subject.qrels, read_qrels(qrels)]),
+                qrels=subject.qrels
+                if qrels is None
+                else read_qrels([subject.qrels, *(paths_in(qrels) or [qrels])]),
                 baseline=subject.baseline if baseline is None else str(baseline),
                 files=[*subject.files, *paths_in(qrels)],
             )
@@ -115,8 +118,7 @@ def report(
                 for name, model in subject.models.items()
                 if rows is not None
             },
-            "They come from the saved model, which was trained on all topics; the ranks come from the folds' models."
-            * ("cv" in subject.parts),
+            _FOLDS_NOTE * ("cv" in subject.parts),
         )
         path = Path(page or folder / PAGE_NAME)
         with staged([*subject.files, *sources.files, folder / FILE_NAME]) as staging:
@@ -138,20 +140,19 @@ def _joined(matrices: Sequence[Source]) -> Matrix:
 def _of_training(folder: Path) -> _Subject:
     record = training_in(folder)
     matrices = [record["matrix"]] if len(record["matrices"]) == 1 else list(record["matrices"])
-    matrix = _joined(matrices) if matrices else None
     paths = [folder / path for part in record["parts"].values() for path in part.values()]
-    runs = dict(zip(paths, Workers().map(read_run, paths), strict=True))
-    judged = {
-        name: read_qrels((folder / part[record["baseline"]]).with_suffix(".qrels"))
-        for name, part in record["parts"].items()
-    }
-    qrels = read_qrels(list(judged.values()))
+    with ThreadPoolExecutor(1) as beside:
+        reading = beside.map(read_run, paths)
+        matrix = _joined(matrices) if matrices else None
+        runs = dict(zip(paths, reading, strict=True))
+    judged = [(folder / part[record["baseline"]]).with_suffix(".qrels") for part in record["parts"].values()]
+    qrels = read_qrels(judged)
     # The files are only part of the training data if a frame was given beside them.
     if matrix is not None and not matrix.qrels.select(qrels.topics).docnos.equals(qrels.docnos):
         matrix = None
     parts = {
-        name: (judged[name].topics, {run: runs[folder / path] for run, path in part.items()})
-        for name, part in record["parts"].items()
+        name: (read_qrels(own).topics, {run: runs[folder / path] for run, path in part.items()})
+        for own, (name, part) in zip(judged, record["parts"].items(), strict=True)
     }
     models = [load_model(folder / path) for path in record["models"]]
     files = [*matrices, *(folder / path for path in record["models"]), *paths]
@@ -226,14 +227,14 @@ def _candidates(matrix: Matrix) -> str:
     source = matrix.recipe.get("candidates", "judged" if matrix.judged.all() else None)
     size = f"{count(len(matrix), 'row')} with {count(len(matrix.names), 'feature')}"
     if source == "judged":
-        return f"The candidates are judged documents only ({size}). Such figures run far above those of a full ranking."
+        return f"The candidates are judged documents only ({size}): figures run far above a full ranking's."
     relevant = int((matrix.qrels.labels > 0).sum())
     share = (
-        f", which hold {(matrix.labels > 0).sum() / relevant:.1%} of the relevant documents"
+        f" They include {(matrix.labels > 0).sum() / relevant:.1%} of the relevant documents."
         if relevant
         else ""
     )
     chosen = (
         f"the top {matrix.recipe['depth']:,} of {source} for each topic" if source else "the matrix's own"
     )
-    return f"The candidates are {chosen}: {size}{share}."
+    return f"The candidates are {chosen} ({size}).{share}"

@@ -1,6 +1,7 @@
 """Each topic's top documents under every run, as far as the page's size allows."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -12,8 +13,8 @@ from featmatrix.formats.matrix import Matrix
 from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.runs import Run
 from featmatrix.report.pages.findings import Explanation, Findings, Part
-from featmatrix.report.pages.rendering import as_json
-from featmatrix.report.pages.snippets import Document, Marker, Texts, marked, snippet
+from featmatrix.report.pages.rendering import json_bytes
+from featmatrix.report.pages.snippets import Document, Marker, Passages, Texts, marked
 
 TOP = 10
 PUSHES = 3
@@ -34,20 +35,16 @@ def listings_within(budget: int, findings: Findings, featured: str) -> list[dict
         by_part.append({})
         topics = _by_change(part, featured)[: MAX_LISTED_ROWS // (TOP * len(part.runs))]
         for topic, listing in zip(topics, _listings(findings, part, topics), strict=True):
-            if (size := _size(listing)) > budget:
+            if (size := json_bytes(listing)) > budget:
                 break
             by_part[-1][topic], budget = listing, budget - size
     if findings.texts:
         listed = [(findings.queries.get(topic, ""), one) for own in by_part for topic, one in own.items()]
         for (_, listing), addition in zip(listed, _texts(findings.texts, listed), strict=False):
-            if (budget := budget - _size(addition)) < 0:
+            if (budget := budget - json_bytes(addition)) < 0:
                 break
             listing |= addition
     return by_part
-
-
-def _size(listing: Listing) -> int:
-    return len(as_json(listing).encode(errors="replace"))
 
 
 def _by_change(part: Part, featured: str) -> list[str]:
@@ -135,11 +132,12 @@ def _pushes(shown: Qrels, matrix: Matrix, explanation: Explanation) -> list[list
 
 def _texts(texts: Texts, listed: Sequence[tuple[str, Listing]]) -> Iterator[Listing]:
     ends = np.cumsum([len(listing["docnos"]) for _, listing in listed])
-    wanted = listed[: np.searchsorted(ends, MAX_ROWS_WITH_TEXT, "right")]
+    wanted = listed[: int(np.searchsorted(ends, MAX_ROWS_WITH_TEXT, "right"))]
     documents = texts.documents(docno for _, listing in wanted for docno in listing["docnos"])
     marker = Marker(texts.terms, documents.values())
+    passages = lru_cache(2048)(lambda document: Passages(document.body_after_title))
     for query, listing in wanted:
         forms = marker.forms(query)
         own = [documents.get(docno, Document("", "", "")) for docno in listing["docnos"]]
-        rows = [[one.title, one.url, snippet(one.body, forms)] for one in own]
+        rows = [[one.title, one.url, passages(one).best(forms)] for one in own]
         yield {"texts": rows, "marks": marked(forms, (f"{title} {text}" for title, _, text in rows))}

@@ -21,6 +21,10 @@ def as_json(value: object) -> str:
     return text.replace("<", "\\u003c")
 
 
+def json_bytes(value: object) -> int:
+    return len(as_json(value).encode(errors="replace"))
+
+
 def render_page(name: str, scripts: Sequence[str], data: dict[str, object], **values: object) -> bytes:
     """`data` reaches the scripts, which put it in the page only as text; `values` reach the template."""
     style, script = _joined(["page.css", f"{name}.css"]), _joined(["page.js", *scripts])

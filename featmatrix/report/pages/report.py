@@ -1,5 +1,6 @@
 """The report: a verdict, the tables of `compare`, and the data from which the page draws the rest."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from featmatrix.report.comparison import differences_table, means_table, wins_ta
 from featmatrix.report.pages.features import feature_data
 from featmatrix.report.pages.findings import Findings, Part, rounded
 from featmatrix.report.pages.listings import TOP, listings_within
-from featmatrix.report.pages.rendering import as_json, render_page
+from featmatrix.report.pages.rendering import json_bytes, render_page
 from featmatrix.report.pages.verdict import featured_run, verdict
 from featmatrix.report.tables import Table
 
@@ -26,11 +27,18 @@ _QUERY_BYTES = 3_000_000
 def report_page(findings: Findings) -> bytes:
     first = findings.parts[0]
     featured = featured_run(first)
-    parts = [_part_data(findings, part) for part in findings.parts]
     matrix = findings.matrix
-    features = feature_data(findings, matrix, featured) if matrix is not None and len(matrix) else None
-    budget = DATA_BYTES - len(as_json([parts, features]).encode(errors="replace"))
-    for own, listings in zip(parts, listings_within(budget, findings, featured), strict=True):
+    # Features are array work, and snippets Python's, so the two share the time well.
+    with ThreadPoolExecutor(1) as beside:
+        measuring = (
+            None
+            if matrix is None or not len(matrix)
+            else beside.submit(feature_data, findings, matrix, featured)
+        )
+        parts = [_part_data(findings, part) for part in findings.parts]
+        by_part = listings_within(DATA_BYTES - json_bytes(parts), findings, featured)
+        features = measuring and measuring.result()
+    for own, listings in zip(parts, by_part, strict=True):
         own["listings"] = [listings.get(topic, 0) for topic in own["topics"]]
     data: dict[str, object] = {
         "runs": first.names,
@@ -83,6 +91,7 @@ def _part_data(findings: Findings, part: Part) -> dict[str, Any]:
     query_characters = max(_QUERY_BYTES // len(findings.queries or [0]), 200)
     return {
         "name": _name_of(part),
+        "noun": part.topics_noun,
         "topics": topics,
         "queries": [shorten(findings.queries.get(topic, ""), query_characters) for topic in topics],
         "relevant": np.diff(judgments.relevant().offsets).tolist(),

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 from featmatrix.errors import shorten
@@ -26,6 +27,12 @@ class Document(NamedTuple):
     title: str
     url: str
     body: str
+
+    @property
+    def body_after_title(self) -> str:
+        """Many bodies begin with their title, which a page has shown already."""
+        body = " ".join(self.body.split())
+        return body.removeprefix(f"{self.title} ")
 
 
 @dataclass(frozen=True)
@@ -69,25 +76,31 @@ def marked(forms: Mapping[str, str], texts: Iterable[str]) -> list[str]:
     return sorted(forms.keys() & WORD.findall(" ".join(texts)))
 
 
-def snippet(body: str, forms: Mapping[str, str]) -> str:
-    """The earliest stretch of the body that holds the most distinct query terms."""
-    pieces = WORD.split(body)
-    words = pieces[1::2]
-    hits = [at for at, word in enumerate(words) if word in forms]
-    held: Counter[str] = Counter()
-    best, start, first = 0, 0, 0
-    for at in hits:
-        held[forms[words[at]]] += 1
-        while at - hits[first] >= SNIPPET_WORDS - 4:
-            term = forms[words[hits[first]]]
-            held[term] -= 1
-            if not held[term]:
-                del held[term]
-            first += 1
-        if len(held) > best:
-            best, start = len(held), hits[first] - 3 if at >= SNIPPET_WORDS else 0
-    start = max(min(start, len(words) - SNIPPET_WORDS), 0)
-    end = start + SNIPPET_WORDS
-    is_cut = end < len(words)
-    text = "".join(pieces[2 * start + bool(start) : 2 * end if is_cut else None])
-    return shorten("… " * bool(start) + " ".join(text.split()) + " …" * is_cut, SNIPPET_CHARACTERS)
+class Passages:
+    """A text split into words once, for all the topics that show it."""
+
+    def __init__(self, text: str):
+        self._pieces = WORD.split(text)
+        self._words = self._pieces[1::2]
+
+    def best(self, forms: Mapping[str, str]) -> str:
+        """The earliest stretch that holds the most distinct query terms."""
+        pieces, words = self._pieces, self._words
+        hits = list(compress(range(len(words)), map(forms.__contains__, words)))
+        held: Counter[str] = Counter()
+        best, start, first = 0, 0, 0
+        for at in hits:
+            held[forms[words[at]]] += 1
+            while at - hits[first] >= SNIPPET_WORDS - 4:
+                term = forms[words[hits[first]]]
+                held[term] -= 1
+                if not held[term]:
+                    del held[term]
+                first += 1
+            if len(held) > best:
+                best, start = len(held), hits[first] - 3 if at >= SNIPPET_WORDS else 0
+        start = max(min(start, len(words) - SNIPPET_WORDS), 0)
+        end = start + SNIPPET_WORDS
+        is_cut = end < len(words)
+        text = "".join(pieces[2 * start + bool(start) : 2 * end if is_cut else None])
+        return shorten("… " * bool(start) + " ".join(text.split()) + " …" * is_cut, SNIPPET_CHARACTERS)

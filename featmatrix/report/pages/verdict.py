@@ -41,7 +41,8 @@ def verdict(part: Part) -> tuple[str, str]:
     evidence = f"{measure} {ours} against {theirs}: {signed(difference).text}"
     if not math.isnan(contrast.low):
         evidence += f", with a 95% interval of {signed(contrast.low).text} to {signed(contrast.high).text}"
-    evidence += f". Better on {count(contrast.wins, 'topic')}, level on {contrast.ties:,}, worse on {contrast.losses:,}."
+    evidence += f". Better on {count(contrast.wins, 'topic')}, "
+    evidence += f"level on {contrast.ties:,}, worse on {contrast.losses:,}."
     if len(comparison.topics) < FEW_TOPICS:
         evidence += " So few topics say little" + (
             ": --folds 5 tests on all of them." if part.kind == "test" else "."

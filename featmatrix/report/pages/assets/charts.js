@@ -84,15 +84,14 @@ function drawGains(node, bars) {
 }
 
 function drawCorrelations(node, names, values) {
-  const width = node.clientWidth, letters = width < 420 ? 14 : 22;
-  const margin = 6.4 * Math.min(letters, Math.max(...names.map((name) => name.length))) + 26;
+  const width = node.clientWidth, letters = width < 420 ? 18 : 24;
+  const margin = 5.6 * Math.min(letters, Math.max(...names.map((name) => name.length))) + 10;
   const cell = Math.min((width - margin) / names.length, 44), side = cell * names.length;
   const size = { style: { fontSize: `${Math.min(11.5, cell)}px` } };
   show(node,
-    s("svg", { width, height: side + 18, role: "img", "aria-label": "Correlations between features" }, names.map((name, row) => [
-      fill(label(margin - 24, (row + 0.5) * cell + 4, "end", cut(name, letters), size), {}, [tip(name)]),
-      label(margin - 5, (row + 0.5) * cell + 4, "end", String(row + 1), size),
-      (cell > 15 || row % 2 === 0) && label(margin + (row + 0.5) * cell, side + 14, "middle", String(row + 1), size),
+    s("svg", { width, height: side + margin, role: "img", "aria-label": "Correlations between features" }, names.map((name, row) => [
+      fill(label(margin - 6, (row + 0.5) * cell + 4, "end", cut(name, letters), size), {}, [tip(name)]),
+      label(0, 0, "end", cut(name, letters), { ...size, transform: `translate(${margin + (row + 0.5) * cell + 4},${side + 6}) rotate(-90)` }),
       names.map((other, column) => s("rect", {
         class: `solid edge ${direction(values[row][column]) || "quiet"}`, "fill-opacity": Math.max(Math.abs(values[row][column]), 0.04),
         x: margin + column * cell, y: row * cell, width: cell, height: cell,

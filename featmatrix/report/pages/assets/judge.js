@@ -21,8 +21,13 @@ function store(key, value) {
   }
 }
 
-const loadWork = () => DATA.topics.map((one) => load(one.key) ?? { log: [], picked: [] });
-let work = loadWork();
+const work = DATA.topics.map(() => ({ log: [], picked: [] }));
+
+// The page may be open in another tab too, and local files get no storage events.
+function catchUp() {
+  if (byId("unsaved").hidden) DATA.topics.forEach((topic, at) => (work[at] = load(topic.key) ?? work[at]));
+}
+
 const view = { topic: 0, cursor: 0, mode: "grades", ...load(PAGE_KEY) };
 
 const size = (topic = view.topic) => DATA.topics[topic].documents.length;
@@ -247,8 +252,9 @@ addEventListener("keydown", (event) => {
   if (!event.repeat || /^(j|k|arrow.*)$/.test(name)) action();
 });
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-addEventListener("storage", () => {  // The same page in another tab.
-  work = loadWork();
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, catchUp, { capture: true });
+document.addEventListener("visibilitychange", () => {
+  catchUp();
   draw();
 });
 byId("topic").addEventListener("change", (event) => {
@@ -259,5 +265,6 @@ byId("by-grades").addEventListener("click", () => setMode("grades"));
 byId("by-best").addEventListener("click", () => setMode("best"));
 byId("undo").addEventListener("click", undo);
 byId("download").addEventListener("click", download);
+catchUp();
 view.cursor = Math.min(view.cursor, size() - 1);
 changed(false);

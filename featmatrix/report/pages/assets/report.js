@@ -1,7 +1,7 @@
 
 // DATA.parts holds the sets of topics (test, training). In each, run 0 is the baseline.
 
-const TOPICS_AT_ONCE = 50, FEATURES_AT_ONCE = 20;
+const TOPICS_AT_ONCE = 25, FEATURES_AT_ONCE = 20;
 const view = {
   part: 0, run: DATA.featured, measure: 0, filter: "", rows: TOPICS_AT_ONCE, allFeatures: false,
   topicOrder: { column: DATA.featured ? "change" : "value", sign: -1 },
@@ -11,6 +11,7 @@ const view = {
 const part = () => DATA.parts[view.part];
 const runName = (run = view.run) => DATA.runs[run];
 const measureName = () => DATA.measures[view.measure];
+const topicMeasure = () => measureName().replace(/^M(?=AP|RR)/, "");  // One topic has no mean.
 const valueOf = (run, topic) => part().values[run][view.measure][topic];
 const changeOf = (topic) => part().changes[view.run][view.measure][topic];
 const sides = () => (view.run ? [0, view.run] : [0]);
@@ -37,7 +38,7 @@ function drawPlots() {
   if (view.run) {
     const order = [...topics.keys()].sort((a, b) => changeOf(b) - changeOf(a));
     const [wins, ties, losses] = part().tallies[view.run][view.measure].map((number) => number.toLocaleString("en"));
-    show(byId("gains-note"), `${measureName()} of ${runName()} minus ${runName(0)}: ${wins} won, ${ties} tied, ${losses} lost. A bar opens its topic.`);
+    show(byId("gains-note"), `${topicMeasure()} of ${runName()} minus ${runName(0)}: ${wins} won, ${ties} tied, ${losses} lost. A bar opens its topic.`);
     drawGains(byId("gains"), order.map((topic) => ({
       id: topics[topic], value: changeOf(topic), open: () => openTopic(topic, order),
       text: `Topic ${topics[topic]}: ${signed(changeOf(topic), 4)}\n${cut(queries[topic], 200)}`,
@@ -101,19 +102,20 @@ function drawTopics() {
     { id: "relevant", title: "Relevant", class: "number optional", key: (at) => relevant[at], cell: (at) => relevant[at] },
     view.run && { ...figure("baseline", 0), class: hasQueries ? "number optional" : "number" },
     figure("value", view.run),
-    view.run && { id: "change", title: `Change in ${measureName()}`, class: "number", key: changeOf,
+    view.run && { id: "change", title: "Change", class: "number", key: changeOf,
       cell: (at) => h("span", { class: direction(changeOf(at)) }, signed(changeOf(at), 4)) },
   ].filter(Boolean);
   const rows = [...topics.keys()].filter((at) => `${topics[at]} ${queries[at]}`.toLowerCase().includes(wanted));
+  show(byId("topics-note"), `${topicMeasure()} on ${part().name}. Sort by any column, and open a topic to see its top ten.`);
   show(byId("topics"), sortable(columns, rows, view.topicOrder, view.rows, drawTopics,
     (at, sorted) => ({ onclick: () => openTopic(at, sorted) })));
   byId("more").hidden = rows.length <= view.rows;
   show(byId("more"), `Show more (${view.rows} of ${rows.length.toLocaleString("en")} shown)`);
 }
 
-function labelOf(label) {
-  if (label === null || label < 0) return h("span", { class: "label open" }, "unjudged");
-  return h("span", { class: label ? "label relevant" : "label" }, label ? `relevant ${label}` : "not relevant");
+function labelOf(label, isSpelled = true) {
+  const [kind, text] = label === null || label < 0 ? ["open", "unjudged"] : label ? ["relevant", `relevant, grade ${label}`] : ["", "not relevant"];
+  return h("span", { class: `label ${kind}`, title: text }, isSpelled && text);
 }
 
 // The change from the baseline's rank to the run's. Rank 0 is a document that a run did not retrieve.
@@ -133,8 +135,8 @@ function hit(listing, at, run) {
   return h("li", { class: "hit", "data-row": at, onmouseenter: light(true), onmouseleave: light(false) },
     h("span", { class: "rank" }, ranks[run], view.run > 0 && rankChange(ranks[0], ranks[view.run])),
     h("div", {},
-      h("p", { class: "heading" }, h("bdi", {}, title ? withMarks(title, listing.marks) : docno), labelOf(listing.labels[at])),
-      (title || url) && h("p", { class: "note where" }, [title && docno, url].filter(Boolean).join(" · ")),
+      h("p", { class: "heading", dir: "auto" }, title ? withMarks(title, listing.marks) : docno),
+      h("p", { class: "note where" }, labelOf(listing.labels[at]), [title && docno, url].filter(Boolean).join(" · ")),
       snippet && h("p", { class: "snippet", dir: "auto" }, withMarks(snippet, listing.marks)),
       isExplained && pushes.length > 0 && h("p", { class: "pushes" }, pushes.map((feature, place) => place % 2 === 0 &&
         h("span", { class: `push ${direction(pushes[place + 1])}` }, `${DATA.features.names[feature]} ${signed(pushes[place + 1])}`)))));
@@ -144,7 +146,8 @@ function side(listing, topic, run) {
   const ranks = listing.ranks[run];
   const rows = [...ranks.keys()].filter((at) => ranks[at] && ranks[at] <= DATA.top).sort((a, b) => ranks[a] - ranks[b]);
   return h("section", { class: "card" },
-    h("h3", {}, runName(run), h("span", { class: "number" }, `${measureName()} ${valueOf(run, topic).toFixed(4)}`,
+    h("h3", {}, runName(run), h("span", { class: "strip" }, rows.map((at) => labelOf(listing.labels[at], false))),
+      h("span", { class: "number" }, `${topicMeasure()} ${valueOf(run, topic).toFixed(4)}`,
       run > 0 && h("span", { class: direction(changeOf(topic)) }, ` (${signed(changeOf(topic), 4)})`))),
     rows.length ? h("ol", {}, rows.map((at) => hit(listing, at, run))) : h("p", { class: "note" }, "Nothing was retrieved."));
 }
@@ -157,7 +160,7 @@ function openTopic(topic, order) {
   };
   const isCut = !listing || (DATA.hasText && !listing.texts);
   show(dialog, h("div", {},
-    h("nav", {}, h("p", { class: "eyebrow" }, `Topic ${part().topics[topic]} · ${part().name} · ${part().relevant[topic]} relevant`),
+    h("nav", {}, h("p", { class: "eyebrow" }, `${part().noun} ${part().topics[topic]} · ${part().relevant[topic]} relevant`),
       step(-1, "previous", "←"), step(1, "next", "→"), h("button", { id: "close", onclick: () => dialog.close() }, "Close")),
     h("h2", { id: "topic-title", dir: "auto" }, part().queries[topic] || `Topic ${part().topics[topic]}`),
     listing && h("div", { class: "sides" }, sides().map((run) => side(listing, topic, run))),
@@ -175,7 +178,7 @@ function draw() {
 
 byId("explorer").hidden = false;
 byId("filter").addEventListener("input", (event) => { view.filter = event.target.value; drawTopics(); });
-byId("more").addEventListener("click", () => { view.rows *= 5; drawTopics(); });
+byId("more").addEventListener("click", () => { view.rows *= 10; drawTopics(); });
 byId("topic").addEventListener("click", (event) => event.target === byId("topic") && byId("topic").close());
 byId("topic").addEventListener("keydown", (event) => {
   if (/^Arrow(Left|Right)$/.test(event.key)) byId(event.key === "ArrowLeft" ? "previous" : "next").click();
