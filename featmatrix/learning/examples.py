@@ -62,6 +62,19 @@ class Examples:
         return self.grades > self.spread(reduce_groups(np.minimum, self.grades, self.offsets))
 
     @cached_property
+    def evidence(self) -> float:
+        """How much there is to learn from: about the number of topics, if each has five relevant rows."""
+        return float(np.minimum(self.totals(self.is_better), 20).sum() / 5)
+
+    @cached_property
+    def varies(self) -> Bools:
+        """By feature, whether it ever tells two rows of a topic apart."""
+        differs = self.inputs[:, 1:] != self.inputs[:, :-1]
+        differs[:, self.offsets[1:-1] - 1] = False
+        varies: Bools = differs.any(axis=1)
+        return varies
+
+    @cached_property
     def evaluator(self) -> Evaluator:
         return Evaluator(self.qrels, self.topics, self.offsets, self.docnos)
 
@@ -82,8 +95,7 @@ class Examples:
         """The inputs centred and of unit deviation, and the factors that turn their weights into the inputs'."""
         inputs = self.centred(self.inputs)
         deviation = np.sqrt(np.einsum("ij,ij->i", inputs, inputs) / len(self))
-        varies = deviation > 1e-9 * abs(self.inputs).max(axis=1)
-        factors = np.divide(1, deviation, out=np.zeros(len(inputs)), where=varies)
+        factors = np.divide(1, deviation, out=np.zeros(len(inputs)), where=self.varies)
         inputs *= factors[:, None]
         return inputs, factors
 
@@ -152,6 +164,14 @@ class Task:
     seed: int
     threads: int
     deployable: bool = False
+
+    def enough(self, depth: int, cells: int = 10_000_000) -> Examples:
+        """The top rows of a sample of the topics. More values would not change a few hundred weights."""
+        return (
+            self.train.sample(5 * cells // len(self.names), self.seed)
+            .head(depth)
+            .sample(cells // len(self.names), self.seed)
+        )
 
 
 LEARNERS: Registry[Form] = Registry("learner")

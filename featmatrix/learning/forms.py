@@ -3,7 +3,7 @@
 Inputs have a row for each feature. A row's score never depends on the rows around it, so equal documents tie.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -72,6 +72,39 @@ class Linear(Form):
 @FORMS.register("linear")
 def _read_linear(stored: dict[str, Any], width: int) -> Form:
     return Linear(_numbers(stored["weights"], width))
+
+
+@dataclass(frozen=True, eq=False)
+class Curves(Form):
+    """A sum of one curve for each feature: linear, with a slope of its own on each side of each knot."""
+
+    knots: Floats
+    slopes: Floats
+    """Stretches × features."""
+
+    def score(self, inputs: Singles) -> Floats:
+        return sum(self._curves(inputs), np.zeros(inputs.shape[1]))
+
+    def contributions(self, inputs: Singles) -> Floats:
+        return np.array(list(self._curves(inputs)))
+
+    def _curves(self, inputs: Singles) -> Iterator[Floats]:
+        bends = np.diff(self.slopes, axis=0)
+        for feature, column in enumerate(inputs):
+            values = column.astype(np.float64)
+            curve = self.slopes[0, feature] * values
+            for knot, bend in zip(self.knots, bends[:, feature], strict=True):
+                curve += bend * np.maximum(values - knot, 0)
+            yield curve
+
+    def to_json(self) -> dict[str, Any]:
+        return {"form": "curves", "knots": self.knots.tolist(), "slopes": self.slopes.tolist()}
+
+
+@FORMS.register("curves")
+def _read_curves(stored: dict[str, Any], width: int) -> Form:
+    knots = len(stored["knots"])
+    return Curves(_numbers(stored["knots"], knots), _numbers(stored["slopes"], knots + 1, width))
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,11 +50,12 @@ class Booster:
     def __init__(self, handle: ctypes.c_void_p, valid_rows: int):
         self._handle, self._valid_rows = handle, valid_rows
 
-    def grow(self) -> bool:
-        """Add a tree, unless no split is left to make."""
-        is_finished = ctypes.c_int()
-        _call("BoosterUpdateOneIter", self._handle, ctypes.byref(is_finished))
-        return not is_finished.value
+    def grow(self) -> int:
+        """Add a tree, if this round's features allow a split. Returns the number of trees."""
+        trees = ctypes.c_int()
+        _call("BoosterUpdateOneIter", self._handle, ctypes.byref(ctypes.c_int()))
+        _call("BoosterNumberOfTotalModel", self._handle, ctypes.byref(trees))
+        return trees.value
 
     def valid_scores(self) -> Floats:
         scores = np.empty(self._valid_rows)

@@ -51,7 +51,7 @@ class TopicScale(Normalisation):
     """
 
     depth: int | None
-    limit: float = 6.0
+    limit: float = 5.0
     unscaled: tuple[int, ...] = ()
     """Columns that describe the topic, and that standard scores would wipe out."""
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from featmatrix.learning.examples import LEARNERS, Task
 from featmatrix.learning.forms import Linear
-from featmatrix.learning.learners.linear import enough
 from featmatrix.spec import Count, NonNegative
 
 _STEPS = (0.03, -0.03, 0.1, -0.1, 0.3, -0.3, 1.0)
@@ -15,7 +14,7 @@ def coordinate_ascent(
     task: Task, *, passes: Count = 2, restarts: Count = 3, tolerance: NonNegative = 0.0005, depth: Count = 100
 ) -> Linear:
     """Coordinate ascent (Metzler and Croft, 2007): one weight at a time is moved to raise the measure itself."""
-    train = enough(task, depth, 4_000_000)
+    train = task.enough(depth, 4_000_000)
     inputs, factors = train.standardised()
     correlations = inputs @ train.centred(train.grades)
     random = np.random.default_rng(task.seed)

@@ -8,7 +8,6 @@ import numpy as np
 from featmatrix.arrays import Array
 from featmatrix.learning.examples import LEARNERS, Examples, Task
 from featmatrix.learning.forms import Linear, Network
-from featmatrix.learning.learners.linear import enough
 from featmatrix.spec import Count, NonNegative, Positive, Range
 
 _CELLS = 5_000_000
@@ -25,7 +24,7 @@ def logistic(task: Task, *, c: Positive = 0.003, depth: Count = 300) -> Linear:
     """Logistic regression on whether a document is relevant."""
     from sklearn.linear_model import LogisticRegression
 
-    train = enough(task, depth, _CELLS)
+    train = task.enough(depth, _CELLS)
     inputs, factors = train.standardised()
     fitted = _fitted(LogisticRegression(C=c, solver="newton-cholesky"), inputs, train.is_better)
     return Linear(fitted.coef_[0] * factors)
@@ -36,7 +35,7 @@ def svm(task: Task, *, c: Positive = 0.0003, depth: Count = 300) -> Linear:
     """A linear support vector machine that separates relevant documents from the others."""
     from sklearn.svm import LinearSVC
 
-    train = enough(task, depth, _CELLS)
+    train = task.enough(depth, _CELLS)
     inputs, factors = train.standardised()
     machine = LinearSVC(C=c, dual=False, intercept_scaling=100, random_state=0)
     return Linear(_fitted(machine, inputs, train.is_better).coef_[0] * factors)
@@ -59,7 +58,7 @@ def ranksvm(task: Task, *, c: Positive = 0.01, depth: Count = 100) -> Linear:
     """Ranking SVM (Joachims, 2002) on pairs drawn equally from each topic."""
     from sklearn.svm import LinearSVC
 
-    train = enough(task, depth, _CELLS)
+    train = task.enough(depth, _CELLS)
     inputs, factors = train.standardised()
     each = int(np.clip(_CELLS // (len(inputs) * len(train.topics)), 2, 300))
     better, worse = _pairs(train, each, task.seed)
@@ -81,7 +80,7 @@ def mlp(
     """A small neural network that tells relevant documents from the others."""
     from sklearn.neural_network import MLPClassifier
 
-    train = enough(task, depth)
+    train = task.enough(depth)
     mean, deviation = train.inputs.mean(axis=1, dtype=np.float64), train.inputs.std(axis=1, dtype=np.float64)
     factors = np.divide(1, deviation, out=np.zeros(len(mean)), where=deviation > 1e-9 * abs(mean))
     batch = min(256, len(train))

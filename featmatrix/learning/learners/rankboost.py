@@ -5,7 +5,6 @@ import numpy as np
 from featmatrix.arrays import Floats
 from featmatrix.learning.examples import LEARNERS, Examples, Task
 from featmatrix.learning.forms import Tree, Trees
-from featmatrix.learning.learners.linear import enough
 from featmatrix.learning.learners.trees import Rounds, Share
 from featmatrix.spec import Count
 
@@ -16,7 +15,7 @@ _MOST_LEVELS = 32
 @LEARNERS.register(grid={"rounds": (50, 150, 400)})
 def rankboost(task: Task, *, rounds: Rounds = 150, rate: Share = 0.3, depth: Count = 100) -> Trees:
     """RankBoost (Freund et al., 2003): a sum of thresholds on single features, boosted on misordered pairs."""
-    train = enough(task, depth, 4_000_000)
+    train = task.enough(depth, 4_000_000)
     shares = np.linspace(0, 1, _THRESHOLDS + 2)[1:-1]
     # Half the thresholds come from the better rows, which are few and lie at the extremes.
     pools = (train.inputs, shares[::2]), (train.inputs[:, train.is_better], shares[1::2])
