@@ -1,6 +1,7 @@
 """What every benchmark shares: a work folder, whole-process timing, and a Markdown table."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -54,3 +55,41 @@ def print_table(header, rows):
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()
+
+
+def _megabytes(pid, keys):
+    """Of a process and its children. Pages that they share are counted once."""
+    try:
+        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        children = [
+            one
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for one in (task / "children").read_text().split()
+        ]
+    except OSError:
+        return 0
+    own = sum(int(line.split()[1]) for line in lines if line.startswith(keys)) / 1024
+    return own + sum(_megabytes(child, keys) for child in children)
+
+
+def peak_memory(command, private=False):
+    """The peak of a whole process tree, sampled in a run of its own. `private` leaves out mapped files."""
+    process = subprocess.Popen(
+        [str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, _megabytes(process.pid, "Pss_Anon:" if private else "Pss:"))
+        time.sleep(0.005)
+    if process.returncode:
+        raise SystemExit(f"{command} failed")
+    return peak
+
+
+def peer(name, *arguments):
+    return [sys.executable, HERE / "peers" / f"{name}.py", *arguments]
+
+
+def cleared(*folders):
+    """A step for `before`, so that each run starts with no index."""
+    return lambda: [shutil.rmtree(folder, ignore_errors=True) for folder in folders]

@@ -1,5 +1,6 @@
 """The command line. It only parses and prints, and imports a step only when it is run."""
 
+import io
 import logging
 import os
 import sys
@@ -37,6 +38,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Tables hold † and ‡, and ids may be in any script.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -9,7 +9,7 @@ from featmatrix.cli.evaluation import Format
 from featmatrix.cli.flags import CollectionPaths, Plugins, QrelsFiles, RunFile, TopicsFile, with_flags
 from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Output
 from featmatrix.errors import InputError, notice, shorten
-from featmatrix.pipeline.settings import AdjustSettings, BuildSettings, SearchSettings
+from featmatrix.pipeline.settings import AdjustSettings, BuildSettings, IndexSettings, SearchSettings
 
 commands = typer.Typer()
 
@@ -33,6 +33,19 @@ def build(
     load_plugins(plugin or [])
     _, summary = build_matrix(Inputs(collection, topics, qrels), output, settings, keep=False)
     print(*summary, f"Wrote      {output / FILE_NAME}", sep="\n")
+
+
+@commands.command()
+@with_flags
+def index(
+    collection: CollectionPaths = None, output: Output = DEFAULT_OUTPUT, **settings: Unpack[IndexSettings]
+) -> None:
+    """Index a collection ahead of time. Other commands do so themselves when they must."""
+    from featmatrix.pipeline.collection import Index
+
+    if not collection and not settings.get("dataset"):
+        raise InputError("give --collection or --dataset")
+    print(Index(collection or None, output=output, **settings).summary)
 
 
 @commands.command()

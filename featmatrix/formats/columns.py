@@ -42,6 +42,10 @@ def strings(texts: Sequence[str]) -> pa.Array:
     joined = "".join(texts)
     if joined.isascii():
         return strings_from(joined.encode(), offsets_of(np.fromiter(map(len, texts), np.int64, len(texts))))
+    if len(joined) < 32 * len(texts):  # Many short texts: find where their characters start, all at once.
+        data = np.frombuffer(joined.encode(errors="replace"), np.uint8)
+        starts = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))
+        return strings_from(data, starts[offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))])
     encoded = [text.encode(errors="replace") for text in texts]
     return strings_from(b"".join(encoded), offsets_of(np.fromiter(map(len, encoded), np.int64, len(texts))))
 

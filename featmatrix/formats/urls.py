@@ -3,10 +3,19 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
+from itertools import chain
 from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featmatrix.arrays import Longs, offsets_of
+from featmatrix.formats.columns import strings, take, to_numpy
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 _HOST_AND_REST = re.compile(r"(?:[a-zA-Z][a-zA-Z0-9+.-]*://|//)?([^/?#]*)(.*)", re.DOTALL)
+_PLAIN_PATH = re.compile(r"/?((?:\.\./)*+)((?:\w[\w.-]*+/)*+)(\w[\w.-]*+|)")
 _INDEX_PAGES = ("index.html", "index.htm")
 
 
@@ -35,6 +44,8 @@ def url_type(url: str) -> int:
 
 def _tidy(reference: str) -> tuple[int, str]:
     """A relative path and query, as the number of folders that it climbs and what follows from there."""
+    if plain := _PLAIN_PATH.fullmatch(reference):
+        return len(plain[1]) // 3, plain[2] + ("" if plain[3] in _INDEX_PAGES else plain[3])
     path, mark, query = reference.partition("?")
     climbs, names = 0, list[str]()
     steps = unquote(path).split("/")
@@ -57,35 +68,44 @@ def address(url: str) -> str:
     return host.lower().removesuffix(":80").removesuffix(":443") + "/" + _tidy(rest)[1]
 
 
-_ELSEWHERE, _SAME_PAGE, _FROM_ROOT = 0, 1, 2
+_ELSEWHERE, _SAME_PAGE, _FROM_ROOT, _FROM_FOLDER = range(4)
+_DEEPEST = 1000
 
 
 @lru_cache(maxsize=1 << 17)
-def _route(href: str) -> tuple[int, str] | None:
-    """Where a link starts from, as a place in `resolve`'s list, and what to append. None if it is no link."""
+def _route(href: str) -> tuple[int, str]:
+    """Where a link starts from, and what to append. Past _FROM_FOLDER, it first climbs so many folders."""
     href = href.strip().partition("#")[0]
     scheme = _SCHEME.match(href)
     if not href or (scheme and scheme[1].lower() not in ("http", "https")):
-        return None
+        return _ELSEWHERE, ""
     if scheme or href.startswith("//"):
         return _ELSEWHERE, address(href)
     if href.startswith("?"):
         return _SAME_PAGE, href
     climbs, rest = _tidy(href)
-    return (_FROM_ROOT if href.startswith("/") else _FROM_ROOT + 1 + min(climbs, _DEEPEST)), rest
+    return _FROM_ROOT if href.startswith("/") else _FROM_FOLDER + climbs, rest
 
 
-_DEEPEST = 32
-
-
-def resolve(hrefs: list[str], base: str) -> list[str]:
-    """The address of each link on the page at the address `base`; empty for one that leads to no other page.
-
-    A site repeats its links on every page, so each is parsed once and only joined to the page's folder here.
-    """
+def _origins(base: str) -> list[str]:
     page = base.partition("?")[0]
-    names = page.split("/")[:-1]
-    folders = ["/".join(names[:depth]) + "/" for depth in range(len(names), 0, -1)[: _DEEPEST + 1]]
-    root = names[0] + "/"
-    origins = ["", page, root, *folders, *[root] * _DEEPEST]
-    return [origins[route[0]] + route[1] if route else "" for route in map(_route, hrefs)]
+    names = page.split("/", _DEEPEST)[:-1] or [""]
+    return ["", page, names[0] + "/", *("/".join(names[:depth]) + "/" for depth in range(len(names), 0, -1))]
+
+
+def resolve(hrefs: pa.Array, bases: list[str], owners: Longs) -> pa.Array:
+    """The address of each link, on the page at its owner's place in `bases`; empty if it leads to no page.
+
+    A site repeats its links on every page, so each distinct one is parsed once.
+    """
+    distinct = hrefs.dictionary_encode()
+    routes, rows = list(map(_route, distinct.dictionary.to_pylist())), to_numpy(distinct.indices)
+    origins = list(map(_origins, bases))
+    offsets = offsets_of(list(map(len, origins)))
+    steps = np.array([step for step, _ in routes], np.int64)[rows]
+    starts = take(
+        strings(list(chain(*origins))), np.minimum(offsets[owners] + steps, offsets[owners + 1] - 1)
+    )
+    return pc.binary_join_element_wise(
+        starts, take(strings([rest for _, rest in routes]), rows), strings([""])[0]
+    )

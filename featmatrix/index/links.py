@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from featmatrix.arrays import Array, Floats, Ints, Longs, offsets_of
 from featmatrix.formats.columns import find, string_parts, strings_from, take
-from featmatrix.formats.documents.batch import ADDRESS, DOCNO, INLINK, Batch, Spans
+from featmatrix.formats.documents.batch import DOCNO, INLINK, Batch, Spans
 from featmatrix.index import loops
 from featmatrix.index.segment import Segment
 
@@ -35,7 +35,7 @@ def crawled(segments: Sequence[Segment], order: Ints) -> tuple[Graph, Batch] | N
         return pa.concat_arrays(distinct), np.concatenate(rows)
 
     # Where pages share an address, the first by docno has it, whatever order the files came in.
-    addresses = take(pa.chunked_array([segment.column(ADDRESS) for segment in segments]), order)
+    addresses = take(pa.chunked_array([segment.addresses for segment in segments]), order)
     distinct_targets, target_rows = merged("targets")
     places = find(distinct_targets, addresses)
     places[np.diff(string_parts(distinct_targets)[1]) == 0] = -1

@@ -155,7 +155,7 @@ class Index:
         if (places < 0).any() and self.has_column(ADDRESS):
             rows = np.flatnonzero((places < 0) & to_numpy(pc.starts_with(docnos, "http")))
             wanted = strings([address(url) for url in take(docnos, rows).to_pylist()])
-            documents[rows] = find(wanted, pa.chunked_array([one.column(ADDRESS) for one in self.segments]))
+            documents[rows] = find(wanted, pa.chunked_array([one.addresses for one in self.segments]))
         return documents
 
     def respelled(self, docnos: pa.Array) -> pa.Array:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from featmatrix.arrays import Array, Bytes, Ints, Longs, offsets_of
 from featmatrix.formats.columns import string_parts, strings, strings_from, to_numpy
-from featmatrix.formats.documents.batch import BODY, TITLE, Batch
+from featmatrix.formats.documents.batch import ADDRESS, BODY, DOCNO, TITLE, Batch
 from featmatrix.index import loops
 from featmatrix.index.store import Store, string_arrays, write_store
 from featmatrix.text.analysis import STOPPED, Analyzer
@@ -147,6 +147,11 @@ class Segment:
         if f"{name}.text" in self.store:
             return self.store.strings(name)
         return strings_from(b"", np.zeros(self.size + 1, np.int64))
+
+    @property
+    def addresses(self) -> pa.Array:
+        """What links to the documents are written as: a page's address, or else the docno."""
+        return self.column(ADDRESS if f"{ADDRESS}.text" in self.store else DOCNO)
 
     def cells(self, documents: Longs, fields: Sequence[str]) -> tuple[Longs, Longs]:
         """The cells of the documents' fields, a document at a time, and how many tokens each has."""

@@ -183,7 +183,7 @@ def _summary(extraction: Extraction, rows: int, relevant: int) -> list[str]:
         else f"the top {candidates.depth:,} of {candidates.name}"
     )
     return [
-        f"Documents  {index.size:,}, with the fields {', '.join(index.fields) or '(none)'}",
+        index.summary,
         f"Topics     {len(extraction.topics):,}, with {count(len(labels), 'judged pair')}, {int((labels > 0).sum()):,} relevant",
         f"Matrix     {count(rows, 'row')} ({chosen}; {relevant:,} relevant) and {count(len(extraction.specs), 'feature')}",
     ]

@@ -211,6 +211,10 @@ class Index(reader.Index):
     def __repr__(self) -> str:
         return f"<Index of {self.size:,} documents, with the fields {', '.join(self.fields)}>"
 
+    @property
+    def summary(self) -> str:
+        return f"Documents  {self.size:,}, with the fields {', '.join(self.fields) or '(none)'}"
+
     def search(self, topics: Source, **settings: Unpack[SearchSettings]) -> "pd.DataFrame":
         """A run for some topics, or for one query given as a string."""
         from featmatrix import search

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from featmatrix.arrays import Bytes, Longs, offsets_of
+from featmatrix.arrays import Bytes, Longs, offsets_of, ranges
 from featmatrix.formats.columns import string_parts, strings, strings_from, take
 
 TITLE, BODY, HEADINGS, URL, INLINK = "title", "body", "headings", "url", "inlink"
@@ -32,6 +32,11 @@ class Spans(NamedTuple):
     def size(self) -> int:
         return int((self.ends - self.starts).sum())
 
+    def column(self, groups: Longs) -> pa.Array:
+        """A string for each group of consecutive spans; `groups` are their offsets."""
+        sizes = self.ends - self.starts
+        return strings_from(self.text[ranges(self.starts, sizes)], offsets_of(sizes)[groups])
+
     def of_document(self, document: int) -> str:
         first, last = np.searchsorted(self.documents, [document, document + 1])
         pieces = (
@@ -50,19 +55,6 @@ class Links(NamedTuple):
 
 
 @dataclass
-class Document:
-    """One document, from a reader that cannot give many at a time."""
-
-    docno: str
-    fields: dict[str, bytes]
-    date: str = ""
-    address: str = ""
-    """What links to it are written as."""
-    targets: list[str] = field(default_factory=list)
-    anchors: list[str] = field(default_factory=list)
-
-
-@dataclass
 class Batch:
     columns: dict[str, pa.Array]
     """Strings kept for each document: always DOCNO; maybe URL, DATE and ADDRESS."""
@@ -75,26 +67,6 @@ class Batch:
     @property
     def size(self) -> int:
         return sum(spans.size for spans in self.fields.values())
-
-    @classmethod
-    def of(cls, documents: Sequence[Document]) -> "Batch":
-        texts = {}
-        for name in dict.fromkeys(name for document in documents for name in document.fields):
-            cells = [document.fields.get(name, b"") for document in documents]
-            texts[name] = strings_from(b"".join(cells), offsets_of(list(map(len, cells))))
-        columns = {
-            name: strings([getattr(one, name) for one in documents]) for name in (DOCNO, DATE, ADDRESS)
-        }
-        if URL in texts:
-            columns[URL] = texts[URL]
-        links = None
-        if any(document.targets for document in documents):
-            links = Links(
-                np.repeat(np.arange(len(documents)), [len(document.targets) for document in documents]),
-                strings([target for one in documents for target in one.targets]).dictionary_encode(),
-                strings([anchor for one in documents for anchor in one.anchors]).dictionary_encode(),
-            )
-        return cls(columns, {name: Spans.of(column) for name, column in texts.items()}, links)
 
     def take(self, documents: Longs) -> "Batch":
         """The batch with only these documents, which are in ascending order."""
@@ -114,3 +86,41 @@ class Batch:
 
     def texts(self, document: int) -> dict[str, str]:
         return {name: text for name, spans in self.fields.items() if (text := spans.of_document(document))}
+
+
+class Record(Protocol):
+    """One document, from a reader that cannot give many at a time."""
+
+    @property
+    def size(self) -> int: ...
+
+    @staticmethod
+    def pack(records: Sequence[Any], /) -> Batch: ...
+
+
+@dataclass
+class Document:
+    docno: str
+    fields: dict[str, bytes]
+    date: str = ""
+    cited: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.fields.values()))
+
+    @staticmethod
+    def pack(documents: Sequence["Document"]) -> Batch:
+        texts = {}
+        for name in dict.fromkeys(name for document in documents for name in document.fields):
+            cells = [document.fields.get(name, b"") for document in documents]
+            texts[name] = strings_from(b"".join(cells), offsets_of(list(map(len, cells))))
+        columns = {name: strings([getattr(one, name) for one in documents]) for name in (DOCNO, DATE)}
+        columns |= {URL: texts[URL]} if URL in texts else {}
+        links = None
+        if cited := [docno for document in documents for docno in document.cited]:
+            owners = np.repeat(np.arange(len(documents)), [len(document.cited) for document in documents])
+            links = Links(
+                owners, strings(cited).dictionary_encode(), strings([""] * len(cited)).dictionary_encode()
+            )
+        return Batch(columns, {name: Spans.of(column) for name, column in texts.items()}, links)

@@ -19,6 +19,12 @@ _NAME_BYTES = np.array(
 )
 
 
+def name_hash(name: str) -> int:
+    """What the loops make of a tag's name."""
+    total = sum(byte * NAME_BASE**place for place, byte in enumerate(name.encode()[::-1]))
+    return int((total + 2**63) % 2**64 - 2**63)
+
+
 @step
 def _tag(text: Bytes, start: int, limit: int) -> tuple[int, int]:
     """The hash of the name and the end of the tag at `start`. The end is 0 where `<` is only a character."""

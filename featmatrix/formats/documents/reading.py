@@ -12,7 +12,7 @@ import numpy as np
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats.columns import string_parts
 from featmatrix.formats.documents.archives import check_expansion, members
-from featmatrix.formats.documents.batch import DOCNO, MAX_DOCUMENT_BYTES, Batch, Document
+from featmatrix.formats.documents.batch import DOCNO, MAX_DOCUMENT_BYTES, Batch, Record
 from featmatrix.formats.documents.datasets import read_dataset
 from featmatrix.formats.documents.registry import FORMATS, Format, Origin, ReadOptions
 from featmatrix.formats.files import assume_encoding, faults_of, open_bytes, to_utf8, utf8_blocks
@@ -68,7 +68,7 @@ def _blocks(stream: IO[bytes], boundary: re.Pattern[bytes], path: str, size: int
 
 def _read_blocks(
     blocks: Iterable[bytes], known: Format, origin: Origin, decoded: bool
-) -> Iterator[Batch | Document]:
+) -> Iterator[Batch | Record]:
     lines_before, previous = 0, b""
     for block in blocks:
         lines_before += previous.count(b"\n")
@@ -80,7 +80,7 @@ def _read_blocks(
         previous = block
 
 
-def _read_stream(stream: IO[bytes], known: Format, origin: Origin, size: int) -> Iterator[Batch | Document]:
+def _read_stream(stream: IO[bytes], known: Format, origin: Origin, size: int) -> Iterator[Batch | Record]:
     if known.one_document:
         yield from known.read(stream, origin)
         return
@@ -94,7 +94,7 @@ def _read_stream(stream: IO[bytes], known: Format, origin: Origin, size: int) ->
     yield from _read_blocks(_blocks(text, known.boundary, origin.path, size), known, origin, is_wide)
 
 
-def _read_span(part: Part, known: Format, origin: Origin, start: int, end: int) -> Iterator[Batch | Document]:
+def _read_span(part: Part, known: Format, origin: Origin, start: int, end: int) -> Iterator[Batch | Record]:
     with faults_of(part.path), Path(part.path).open("rb") as file:
         origin = replace(origin, head=head_text(file.read(HEAD_BYTES)))
         file.seek(start)
@@ -107,7 +107,7 @@ def _read_span(part: Part, known: Format, origin: Origin, start: int, end: int) 
             raise InputError(error.cause, error.path, error.line and error.line + lines_before) from None
 
 
-def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Document]:
+def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Record]:
     name, format_name, _ = part.contents[0]
     origin = Origin(part.path, name, options)
     if format_name == DATASET:
@@ -128,7 +128,7 @@ def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Document]:
         with (
             faults_of(part.path),
             open(part.path, "rb") if is_plain_page else open_bytes(part.path) as stream,
-        ):  # noqa: PTH123
+        ):
             yield from _read_stream(stream, FORMATS[format_name], origin, part.stamp[0])
 
 
@@ -149,12 +149,12 @@ def _checked(batch: Batch, paths: list[str]) -> Batch:
 
 def read_parts(parts: list[Part], options: ReadOptions) -> Iterator[tuple[Batch, list[int]]]:
     """Batches of documents, each with the number of its part, or of each document's."""
-    pending, numbers, size = list[Document](), list[int](), 0
+    pending, numbers, size = list[Record](), list[int](), 0
 
     def packed() -> Iterator[tuple[Batch, list[int]]]:
         nonlocal pending, numbers, size
         if pending:
-            yield _checked(Batch.of(pending), [parts[number].path for number in numbers]), numbers
+            yield _checked(pending[0].pack(pending), [parts[number].path for number in numbers]), numbers
         pending, numbers, size = [], [], 0
 
     with assume_encoding(options.encoding):
@@ -164,9 +164,11 @@ def read_parts(parts: list[Part], options: ReadOptions) -> Iterator[tuple[Batch,
                     yield from packed()
                     yield _checked(item, [part.path]), [number]
                     continue
+                if pending and type(item) is not type(pending[0]):
+                    yield from packed()
                 pending.append(item)
                 numbers.append(number)
-                size += sum(map(len, item.fields.values())) + 100 * (len(item.targets) + 1)
+                size += item.size + 100
                 if size > BLOCK_BYTES:
                     yield from packed()
         yield from packed()

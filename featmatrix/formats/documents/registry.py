@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
 
-from featmatrix.formats.documents.batch import Batch, Document
+from featmatrix.formats.documents.batch import Batch, Record
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Claim(IntEnum):
 
 @dataclass(frozen=True)
 class Format:
-    read: Callable[[Any, Origin], Iterable[Batch | Document]]
+    read: Callable[[Any, Origin], Iterable[Batch | Record]]
     """Takes the open stream or, if there is a `boundary`, each block of whole records in turn."""
     claim: Callable[[Origin], Claim]
     boundary: re.Pattern[bytes] | None = None
@@ -53,7 +53,7 @@ class Format:
 
 
 FORMATS: dict[str, Format] = {}
-Reader = TypeVar("Reader", bound=Callable[..., Iterable[Batch | Document]])
+Reader = TypeVar("Reader", bound=Callable[..., Iterable[Batch | Record]])
 
 
 def collection_format(

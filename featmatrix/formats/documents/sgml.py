@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Bytes, Longs, offsets_of, ranges
+from featmatrix.arrays import Bytes, Longs
 from featmatrix.errors import InputError
-from featmatrix.formats.columns import string_parts, strings_from
+from featmatrix.formats.columns import string_parts
 from featmatrix.formats.documents import loops
 from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, TITLE, URL, Batch, Spans
 from featmatrix.formats.documents.registry import Claim, Origin, collection_format, line_at
@@ -50,8 +50,7 @@ def _claim(origin: Origin) -> Claim:
 def _tag_table(extra_fields: tuple[str, ...]) -> tuple[Longs, Longs]:
     roles = {name: role for role, names in _TAGS.items() for name in names.split()}
     roles |= {name: role for role, name in enumerate(extra_fields, loops.FIRST_EXTRA)}
-    hashes = [sum(byte * loops.NAME_BASE**i for i, byte in enumerate(name.encode()[::-1])) for name in roles]
-    return np.array([one % 2**64 for one in hashes], np.uint64).view(np.int64), np.array(list(roles.values()))
+    return np.array(list(map(loops.name_hash, roles))), np.array(list(roles.values()))
 
 
 def _character(entity: re.Match[str]) -> str:
@@ -73,9 +72,7 @@ def _resolve_entities(text: Bytes, starts: Longs, ends: Longs) -> Bytes:
 
 
 def _column(spans: Spans, count: int) -> pa.Array:
-    sizes = spans.ends - spans.starts
-    offsets = offsets_of(sizes)[np.searchsorted(spans.documents, np.arange(count + 1))]
-    return pc.ascii_trim_whitespace(strings_from(spans.text[ranges(spans.starts, sizes)], offsets))
+    return pc.ascii_trim_whitespace(spans.column(np.searchsorted(spans.documents, np.arange(count + 1))))
 
 
 @collection_format("trec", _claim, boundary=DOC_BOUNDARY)

@@ -45,12 +45,11 @@ def read_smart(block: bytes, origin: Origin) -> Iterator[Document]:
         }
         month = _MONTH.search(parts.get(ord("B"), b""))
         linked = dict.fromkeys(number.decode() for number in _CITATION.findall(parts.get(ord("X"), b"")))
-        documents.append(Document(docno, fields, month[0].decode() if month else "", docno, list(linked)))
+        documents.append(Document(docno, fields, month[0].decode() if month else "", list(linked)))
 
     # The file lists a citation under both its papers, and the later one must be the one that cites.
     age = {one.docno: (timestamp(one.date) or 0.0, place) for place, one in enumerate(documents)}
     for document in documents:
         own = age[document.docno]
-        document.targets = [target for target in document.targets if age.get(target, own) < own]
-        document.anchors = [""] * len(document.targets)
+        document.cited = [target for target in document.cited if age.get(target, own) < own]
         yield document

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from featmatrix.errors import InputError
 from featmatrix.formats import urls
-from featmatrix.formats.documents.batch import BODY, MAX_DOCUMENT_BYTES, URL, Document
-from featmatrix.formats.documents.pages import read_page
+from featmatrix.formats.documents.batch import BODY, MAX_DOCUMENT_BYTES, URL, Document, Record
+from featmatrix.formats.documents.pages import Page, tidied
 from featmatrix.formats.documents.registry import Claim, Origin, by_suffix, collection_format, line_at
 from featmatrix.formats.files import to_utf8
 
@@ -34,15 +34,12 @@ def _whole(stream: IO[bytes], origin: Origin) -> bytes:
     return data
 
 
-def _fetched(content: bytes, docno: str, url: str, headers: dict[str, str], origin: Origin) -> Document:
+def _fetched(content: bytes, docno: str, url: str, headers: dict[str, str], origin: Origin) -> Page:
     kind = headers.get("content-type", "")
     if kind.lower().startswith("text/plain"):
-        fields = {BODY: to_utf8(content, origin.path), URL: url.encode()}
-        document = Document(docno, fields, address=urls.address(url))
-    else:
-        document = read_page(content, docno, url, urls.address(url), origin.path, kind)
-    document.date = headers.get("last-modified") or headers.get("date", "")
-    return document
+        content = content.replace(b"&", b"&amp;").replace(b"<", b"&lt;")
+    date = headers.get("last-modified") or headers.get("date", "")
+    return Page(docno, tidied(content, origin.path, kind), url, urls.address(url) if url else "", date)
 
 
 def _claim_trecweb(origin: Origin) -> Claim:
@@ -50,7 +47,7 @@ def _claim_trecweb(origin: Origin) -> Claim:
 
 
 @collection_format("trecweb", _claim_trecweb, boundary=_DOC_END, decodes=True)
-def read_trecweb(block: bytes, origin: Origin) -> Iterator[Document]:
+def read_trecweb(block: bytes, origin: Origin) -> Iterator[Record]:
     position = 0
     while start := _DOC_START.search(block, position):
         end = _DOC_END.search(block, start.end())
@@ -72,7 +69,7 @@ def read_trecweb(block: bytes, origin: Origin) -> Iterator[Document]:
 
 
 @collection_format("warc", lambda origin: Claim.SURE if origin.head.startswith("WARC/") else Claim.NONE)
-def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Document]:
+def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
     from warcio.archiveiterator import ArchiveIterator
     from warcio.exceptions import ArchiveLoadFailed
     from warcio.statusandheaders import StatusAndHeadersParserException
@@ -128,10 +125,10 @@ def _claim_html(origin: Origin) -> Claim:
 
 
 @collection_format("html", _claim_html, one_document=True)
-def read_html(stream: IO[bytes], origin: Origin) -> Iterator[Document]:
+def read_html(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
     url = _url(origin)
     address = urls.address(url or "/" + quote(origin.name, errors="replace"))
-    yield read_page(_whole(stream, origin), _docno(origin), url, address, origin.path)
+    yield Page(_docno(origin), tidied(_whole(stream, origin), origin.path), url, address)
 
 
 def _claim_text(origin: Origin) -> Claim:
@@ -141,6 +138,6 @@ def _claim_text(origin: Origin) -> Claim:
 
 
 @collection_format("text", _claim_text, one_document=True)
-def read_text_file(stream: IO[bytes], origin: Origin) -> Iterator[Document]:
+def read_text_file(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
     fields = {BODY: to_utf8(_whole(stream, origin), origin.path), URL: _url(origin).encode()}
     yield Document(_docno(origin), fields)
