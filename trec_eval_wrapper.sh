@@ -110,6 +110,16 @@ evaluate_with_own_qrels() {
     evaluate "$own_qrels" "$own_run" -c "$@"
 }
 
+last_runs() {
+    python=$home/.venv/bin/python
+    [ -x "$python" ] || python=python3
+    PYTHONPATH=$home "$python" -P -X utf8 -c '
+import sys
+from featmatrix.pipeline.training_record import last_training
+record = last_training(sys.argv[1]) or sys.exit(1)
+print(*record["runs"], sep="\n")' "$1"
+}
+
 # Flags stay in "$@", and the files are taken out.
 files=0 first='' second='' output='' complete='' ours_only='' nist_only='' is_value='' flags_ended=''
 for argument; do
@@ -164,15 +174,14 @@ case $files in
     2) evaluate "$first" "$second" "$@" ;;
     1) evaluate_with_own_qrels "$first" "$@" ;;
     0)
-        if [ -z "$output" ]; then
-            if [ -f output/last-training.json ] || [ -f output/matrix.parquet ]; then output=output; else output=$home/output; fi
+        if [ -f output/last-training.json ] || [ -f output/matrix.parquet ]; then
+            output=${output:-output}
+        else
+            output=${output:-$home/output}
         fi
         [ -f "$output/last-training.json" ] || fail "nothing is trained in $output: run 'featmatrix train' first"
-        python=$home/.venv/bin/python
-        [ -x "$python" ] || python=python3
-        "$python" -I -X utf8 -c 'import json, sys; print(*json.load(sys.stdin)["runs"], sep="\n")' \
-            <"$output/last-training.json" >"$scratch/runs" 2>/dev/null ||
-            fail "$output/last-training.json is damaged: train again"
+        last_runs "$output" >"$scratch/runs" ||
+            fail "the matrix or the runs in $output have changed since the last training: train again"
         while IFS= read -r run <&3; do
             printf '==> %s <==\n' "$output/$run"
             evaluate_with_own_qrels "$output/$run" "$@"

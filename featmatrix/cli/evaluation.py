@@ -1,5 +1,6 @@
 """The commands that work on runs alone: eval, compare, coverage and fuse."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -71,6 +72,8 @@ def eval_(
     encoding: Encoding = None,
 ) -> None:
     """Evaluate a run, with trec_eval's flags, figures and layout."""
+    # Arrow's own allocator keeps about 90 MB that it no longer uses.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from featmatrix.formats.files import assume_encoding
     from featmatrix.pipeline.evaluate import Scope, trec_eval_lines
 
@@ -147,7 +150,7 @@ def coverage(
         typer.Option(
             "--topic-set",
             metavar="NAME=FILE",
-            help="Topic ids or topics, plotted side by side. Repeatable.",
+            help="Topic ids, topics or qrels, plotted side by side. Repeatable.",
         ),
     ] = None,
     plots: Annotated[

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from featmatrix.arrays import Array, Bools, Floats, Longs, group_of, offsets_of, rank_in_group
+from featmatrix.arrays import Array, Bools, Floats, Longs, group_of, rank_in_group
 from featmatrix.formats.ids import match_ids
 from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.runs import Run
@@ -23,7 +23,8 @@ class Rows:
     label: Longs
 
     def where(self, wanted: Bools) -> "Rows":
-        return Rows(self.topic_count, self.topic[wanted], self.rank[wanted], self.label[wanted])
+        rows = np.flatnonzero(wanted)
+        return Rows(self.topic_count, self.topic[rows], self.rank[rows], self.label[rows])
 
     def top(self, k: int | None) -> "Rows":
         return self if k is None else self.where(self.rank <= k)
@@ -32,9 +33,19 @@ class Rows:
         """Each topic's sum of the values, or else its number of rows."""
         return np.bincount(self.topic, values, self.topic_count).astype(np.float64)
 
+    def at_least(self, label: int) -> "Rows":
+        """The rows with this label or a higher one. Most measures ask for the same, so they are kept."""
+        if label not in self._at_least:
+            self._at_least[label] = self.where(self.label >= label)
+        return self._at_least[label]
+
+    @cached_property
+    def _at_least(self) -> dict[int, "Rows"]:
+        return {}
+
     @cached_property
     def offsets(self) -> Longs:
-        return offsets_of(np.bincount(self.topic, minlength=self.topic_count))
+        return np.searchsorted(self.topic, np.arange(self.topic_count + 1))
 
     @cached_property
     def so_far(self) -> Longs:
@@ -57,20 +68,18 @@ class Judgments:
     """Every listed document, best first."""
     top_grade: int
     """Over all topics of the qrels."""
-    _relevant: dict[int, Rows] = field(default_factory=dict)
 
     @classmethod
     def of(cls, qrels: Qrels, topics: Sequence[str]) -> "Judgments":
         offsets, rows = qrels.rows_of(topics)
         topic, labels = group_of(offsets), qrels.labels[rows]
-        best_first = labels[np.lexsort((-labels, topic))]
+        apart = topic * (np.ptp(labels) + 1 if len(labels) else 0)
+        best_first = apart - np.sort(apart - labels)
         ideal = Rows(len(topics), topic, rank_in_group(offsets) + 1, best_first)
         return cls(list(topics), ideal, int(qrels.labels.max(initial=0)))
 
     def relevant(self, rel: int = 1) -> Rows:
-        if rel not in self._relevant:
-            self._relevant[rel] = self.ideal.where(self.ideal.label >= rel)
-        return self._relevant[rel]
+        return self.ideal.at_least(rel)
 
 
 @dataclass(frozen=True)
@@ -87,8 +96,7 @@ class Ranking:
 
     def hits(self, rel: int = 1, k: int | None = None) -> Rows:
         """The relevant documents in the top k."""
-        is_relevant = self.listed.label >= rel
-        return self.listed.where(is_relevant if k is None else is_relevant & (self.listed.rank <= k))
+        return self.listed.at_least(rel).top(k)
 
     def judged(self, k: int | None = None) -> Rows:
         return self.hits(0, k)

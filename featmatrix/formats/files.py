@@ -89,7 +89,7 @@ def faults_of(path: PathLike) -> Iterator[None]:
         is_damage = (
             isinstance(error, EOFError | zlib.error | lzma.LZMAError)
             or (isinstance(error, OSError) and error.errno is None)
-            or any(name in library for name in ("isal", "zlib", "zstd", "tarfile", "zipfile"))
+            or any(name in library for name in ("isal", "igzip", "zlib", "zstd", "tarfile", "zipfile"))
         )
         if not is_damage:
             raise

@@ -3,10 +3,10 @@
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import TypeVar
 
 import numpy as np
@@ -18,11 +18,14 @@ from featmatrix.formats import tables
 from featmatrix.formats.columns import strings, to_numpy
 from featmatrix.formats.files import PathLike, plain_name, read_blocks
 from featmatrix.formats.pair_values import columns_of_parquet, columns_of_values, json_values
-from featmatrix.formats.pairs import PIECE_ROWS, Piece
+from featmatrix.formats.pairs import Piece
 from featmatrix.formats.words import Words, split_words
 from featmatrix.workers import cores
 
 BLOCK_BYTES = 1 << 20
+_CSV_ROWS = 4096
+_COMMENTS = ("# ", "#\n", "##", "```")
+"""In delimited text, where a row may also start with a spreadsheet's `#N/A`."""
 
 T = TypeVar("T")
 
@@ -58,8 +61,8 @@ def read_pieces(source: tables.Source, layout: Layout, convert: Callable[[Piece]
         yield convert(_whole(columns_of_values(values, layout.wanted, layout.optional, path), path))
         return
     head = first[:100_000].decode(errors="replace").split("\n")[: 2 * tables.HEADER_WITHIN]
-    header = tables.find_header(head, layout.wanted, layout.optional)
-    header = header or _blank_separated_header(head, layout)
+    head = ["" if line.startswith(_COMMENTS) else line for line in head]
+    header = tables.find_header(head, layout.wanted, layout.optional, [*tables.DELIMITERS, " "])
     delimiter = header.delimiter if header else _delimiter_of(head)
     blocks = chain([first], blocks)
     if delimiter == " ":
@@ -82,11 +85,6 @@ def _clean_blocks(path: PathLike) -> Iterator[bytes]:
             # Files joined with `cat` keep their byte-order marks, and pasted text has no-break spaces.
             block = block.replace("\ufeff".encode(), b"").replace("\xa0".encode(), b" ")
         yield block if block.endswith(b"\n") else block + b"\n"
-
-
-def _blank_separated_header(head: list[str], layout: Layout) -> tables.Header | None:
-    uncommented = ["" if line.lstrip().startswith("#") else line for line in head]
-    return tables.find_header(uncommented, layout.wanted, layout.optional, [" "])
 
 
 def _delimiter_of(head: list[str]) -> str:
@@ -166,20 +164,46 @@ def _check_sizes(words: Words, size: int, ragged: bool, path: str) -> None:
 def _delimited(
     blocks: Iterator[bytes], path: str, layout: Layout, header: tables.Header | None, delimiter: str
 ) -> Iterator[Piece]:
-    lines = chain.from_iterable(io.StringIO(block.decode(errors="replace")) for block in blocks)
-    lines_of_data = ("\n" if line.startswith("#") else line for line in lines)
-    if header:
-        rows = tables.rows_under(header, lines_of_data, path)
-    else:
-        rows = tables.delimited_rows(lines_of_data, delimiter, path)
-    places: Mapping[str, int] = header.places if header else {}
-    while batch := list(islice(rows, PIECE_ROWS)):
-        for line, cells in batch:
-            while not header and not cells[-1]:
-                cells.pop()
-            places = places or _places(layout, len(cells), path, line)
-            size = max(places.values()) + 1
-            if len(cells) < size or (len(cells) > size and not header):
-                raise _misfit(len(cells), size, delimiter.join(cells), path, line)
-        columns = {column: strings([cells[at] for _, cells in batch]) for column, at in places.items()}
-        yield Piece(columns, np.array([line for line, _ in batch]), path, delimiter=delimiter)
+    places: dict[str, int] = dict(header.places) if header else {}
+
+    def by_csv_rules(some: Iterable[bytes], lines_before: int) -> Iterator[Piece]:
+        lines = chain.from_iterable(io.StringIO(block.decode(errors="replace")) for block in some)
+        uncommented = ("\n" if line.startswith(_COMMENTS) else line for line in lines)
+        text = chain(repeat("\n", lines_before), uncommented)
+        rows = (
+            tables.rows_under(header, text, path) if header else tables.delimited_rows(text, delimiter, path)
+        )
+        while batch := list(islice(rows, _CSV_ROWS)):
+            for line, cells in batch:
+                while not header and not cells[-1]:
+                    cells.pop()
+                places.update(places or _places(layout, len(cells), path, line))
+                size = max(places.values()) + 1
+                if len(cells) < size or (len(cells) > size and not header):
+                    raise _misfit(len(cells), size, delimiter.join(cells), path, line)
+            columns = {column: strings([cells[at] for _, cells in batch]) for column, at in places.items()}
+            yield Piece(columns, np.array([line for line, _ in batch]), path, delimiter=delimiter)
+
+    lines_before = 0
+    for block in blocks:
+        if lines_before and places and (words := _plain_cells(block, delimiter, header, places)):
+            columns = {column: words.column(at) for column, at in places.items()}
+            yield Piece(columns, words.lines + lines_before, path, delimiter=delimiter)
+        else:  # A quoted cell may go on into the next block.
+            is_alone = not lines_before and b'"' not in block
+            yield from by_csv_rules([block] if is_alone else chain([block], blocks), lines_before)
+        lines_before += block.count(b"\n")
+
+
+def _plain_cells(
+    block: bytes, delimiter: str, header: tables.Header | None, places: Mapping[str, int]
+) -> Words | None:
+    """The quick way, for a block whose rows are all full, with no blank, quote, comment or header."""
+    size = len(header.names) if header else max(places.values()) + 1
+    marks = [b'"', b"#", b"```", *([header.names[max(places.values())].encode()] if header else [])]
+    if any(mark in block for mark in marks):
+        return None
+    words = split_words(block.replace(delimiter.encode(), b" "))
+    is_full = (words.sizes == size).all() and block.count(delimiter.encode()) == len(words.sizes) * (size - 1)
+    in_cells = (words.ends - words.starts).sum()
+    return words if is_full and len(block) == in_cells + len(words.sizes) * size else None

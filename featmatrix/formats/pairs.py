@@ -50,8 +50,13 @@ class Piece:
         if all_match(cells, '"[^"]+"'):
             return pc.ascii_trim(cells, '"')
         was_a_number = self.delimiter != " " or all_match(next(iter(self.columns.values())), _WHOLE_FLOAT)
-        is_floats = was_a_number and all_match(cells, _WHOLE_FLOAT)
-        return pc.replace_substring_regex(cells, "[.,]0+$", "") if is_floats else cells
+        if was_a_number and all_match(cells, _WHOLE_FLOAT):
+            return pc.replace_substring_regex(cells, "[.,]00?$", "")
+        if self.delimiter != " ":
+            is_mangled = to_numpy(pc.match_substring_regex(cells, _MANGLED))
+            cause = f"a spreadsheet has made the {column} '{{}}' of an id: format its column as text"
+            self.refuse_any(is_mangled, column, cause)
+        return cells
 
     def topics(self) -> tuple[list[str], Array, Array]:
         """The distinct topics; and for each stretch of rows of one topic, its place there and its length."""
@@ -94,7 +99,8 @@ def all_match(cells: pa.Array, pattern: str) -> bool:
     return all(pc.all(pc.match_substring_regex(part, f"^({pattern})$")).as_py() for part in parts)
 
 
-_WHOLE_FLOAT = r"\d+[.,]0+"
+_WHOLE_FLOAT = r"\d+[.,]00?"
+_MANGLED = r"^(\d([.,]\d+)?E\+\d+|[1-9]\d{0,2}([, ]\d{3})+|#(N/A|[A-Z/0]+[!?]))$"
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 
 

@@ -1,18 +1,18 @@
 """`coverage`: how much of the top k of some runs was ever judged."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
 from featmatrix.errors import InputError, notice, shorten, unknown
 from featmatrix.evaluation.coverage import Coverage, count_coverage
-from featmatrix.formats.files import PathLike, assume_encoding
+from featmatrix.formats.files import PathLike, assume_encoding, plain_name
 from featmatrix.formats.ids import match_topics
 from featmatrix.formats.output import locked, staged
 from featmatrix.formats.qrels import read_qrels
 from featmatrix.formats.runs import Run, read_run
-from featmatrix.formats.tables import Source, source_name
+from featmatrix.formats.tables import Source, is_path, source_name
 from featmatrix.formats.topics import read_topic_ids
 from featmatrix.pipeline.named_runs import label_of, name_runs, qrels_label, spelled_as, topics_named
 from featmatrix.report.coverage import stats_csv
@@ -51,8 +51,8 @@ def measure_coverage(
     plots: str,
 ) -> dict[str, Coverage]:
     """The coverage of each set of topics, or of all under no name; written under `output`, if given."""
-    if plots not in ("png", "pdf", "svg", "none"):
-        raise unknown("plot format", plots, ("png", "pdf", "svg", "none"))
+    if plots not in get_args(PlotFormat):
+        raise unknown("plot format", plots, get_args(PlotFormat))
     depths, sources, judgments = _depths(k), name_runs(runs), read_qrels(qrels)
 
     def one_at_a_time() -> Iterator[tuple[str, Run]]:
@@ -87,7 +87,11 @@ def measure_coverage(
 
 
 def _topic_set(every: Coverage, name: str, source: Source) -> Coverage:
-    ids = read_topic_ids(source)
+    file = plain_name(source).lower() if is_path(source) else ""
+    if "qrel" in file or file.endswith(".run"):
+        ids = (read_run if file.endswith(".run") else read_qrels)(source).topics
+    else:
+        ids = read_topic_ids(source)
     return every.select(
         match_topics(every.topics, ids, "the runs' list", source_name(source, f"the set '{name}'"))
     )

@@ -111,9 +111,9 @@ def _by_topic(topic_sets: Mapping[str, Coverage], depth: int) -> Figure:
             axes.tick_params("x", labelsize=7 if sum(sizes) <= 55 else 5.5)
             axes.set_xlabel("Topic")
         else:
-            _stack(axes, heights[np.lexsort((-heights[:, 0], heights[:, 2]))], 1)
+            _stack(axes, heights[np.lexsort((-heights[:, 0], -heights[:, :2].sum(axis=1).round(9)))], 1)
             axes.tick_params("x", length=3, width=0.6)
-            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
             axes.set_xlabel("Topics, best judged first")
     runs = {len(coverage.runs) for coverage in topic_sets.values()}
     mean = "" if runs == {1} else "\n(mean over runs)" if len(runs) > 1 else f"\n(mean of {runs.pop()} runs)"

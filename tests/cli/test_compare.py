@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 
 import pytest
 
@@ -73,6 +74,11 @@ def test_runs_of_one_file_name_are_told_apart(folder):
     (folder / "other/base.run").write_text(run_text(t1="a", t2="a", t3="a"))
     frame = compare(QRELS, [folder / "base.run", folder / "other/base.run"], "RR")
     assert frame.run.nunique() == 2 and frame.wins.tolist()[1] == 2
+
+
+def test_marks_survive_an_ascii_locale(cli, folder):
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "†" in cli("compare", "qrels", "base.run", "new_$1.run", env=environment, encoding="utf-8").stdout
 
 
 def test_every_format(cli, folder):

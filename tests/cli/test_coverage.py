@@ -19,7 +19,7 @@ def folder(tmp_path):
         "sweep/10000.out": "1 Q0 b 1 1 r\n1 Q0 a 1 1 r\n",
         "sweep/README": "A sweep of mu.",
         "train": "1\n",
-        "test": "$x^$\tsome text\n",
+        "test.qrels": "$x^$ 0 a 1\n",
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text)
@@ -45,7 +45,7 @@ def test_the_csv_has_the_studys_layout_and_order(cli, folder):
 
 def test_sets_of_topics_stand_side_by_side_each_with_its_own_runs(cli, folder):
     result = cli(
-        "coverage", "qrels", "sweep", "-k", "2", "--train", "train", "--test", "test", "--plots", "svg"
+        "coverage", "qrels", "sweep", "-k", "2", "--train", "train", "--test", "test.qrels", "--plots", "svg"
     )
     assert [line.split()[:5] for line in result.stdout.splitlines()[3:]] == [
         ["train", "2", "1", "2", "1.0000"],

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -7,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from featmatrix.formats.output import staged
 from featmatrix.pipeline.evaluate import Scope, evaluate, trec_eval_lines
+from featmatrix.pipeline.training_record import write_record
 
 WRAPPER = Path(__file__).resolve().parents[2] / "trec_eval_wrapper.sh"
 TREC_EVAL = os.environ.get("TREC_EVAL") or shutil.which("trec_eval")
@@ -178,10 +179,13 @@ def test_the_wrapper_finds_the_qrels_beside_a_run_and_the_last_training(wrapper,
         "a.train.qrels": "2 0 a 1\n",
     }.items():
         (output / "runs" / name).write_text(text)
-    (output / "last-training.json").write_text(json.dumps({"runs": ["runs/a.train.run", "runs/a.test.run"]}))
+    with staged() as staging:
+        write_record(staging, output, [], {"runs": ["runs/a.train.run", "runs/a.test.run"]})
     assert figures(wrapper(str(output / "runs/a.test.run")).stdout)["map", "all"] == "0.4167"
     lines = wrapper("-m", "map").stdout.splitlines()
     assert [line.split()[-1] for line in lines if line.startswith("map")] == ["1.0000", "0.4167"]
+    (output / "matrix.parquet").write_text("a later build")
+    assert "train again" in wrapper(status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def read(tmp_path):
     [
         CLEAN,
         CLEAN + CLEAN,
+        "# topic, doc, grade\n" + CLEAN,
         f'2.0 0 "{URL}" 2\n10.0 0 "007" 0\n2.0 0 "7" -2\n',
         json.dumps(EXPECTED, indent=2),
         json.dumps(ROWS),
@@ -116,6 +117,8 @@ def test_cranfields_scale_is_turned_the_right_way_up_and_no_other(read, caplog):
         ("Anfrage;Dokument;Note\n1;a;1\n", "line 1: .*header"),
         ('{"1": {"a": 1, "a": 0}}', "the key 'a' twice"),
         ('{"qid": 1}\n\n{"qid": }\n', "line 3: this JSON cannot be read"),
+        ("1,7,1\n1,1.23457E+11,1\n", r"line 2: a spreadsheet has made the docno '1\.23457E"),
+        ("1,7,1\n#N/A,8,1\n", "line 2: a spreadsheet has made the topic"),
         ("", "no judgments"),
         ("qid,docno,label\n", "no judgments"),
     ],

@@ -123,6 +123,19 @@ def test_lines_are_counted_and_topics_joined_across_blocks(read, monkeypatch):
         read(text + "1 Q0 d100 0 1 mine\n")
 
 
+@pytest.mark.parametrize("header", ["", "qid,Q0,docno,rank,score,tag\n"])
+@pytest.mark.parametrize(("odd", "docno"), [("x", "x"), ('"x,\ny"', "x,\ny"), ("x y", "x y"), (" x", "x")])
+def test_large_delimited_files_are_read_alike_in_every_block(read, monkeypatch, header, odd, docno):
+    monkeypatch.setattr(pair_sources, "BLOCK_BYTES", 100)
+    rows = [f"1,Q0,{odd if row == 50 else row},0,{-row},r\n" for row in range(100)]
+    text = header + "".join(rows[:80]) + header + "".join(rows[80:])
+    assert lists_of(read(text))["1"] == [(docno if row == 50 else str(row), -row) for row in range(100)]
+    with pytest.raises(InputError, match=f"line {31 + bool(header)}: the docno is empty"):
+        read(text.replace(",30,", ",,"))
+    with pytest.raises(InputError, match=f"line {31 + bool(header)}: the score 'low'"):
+        read(text.replace(",-30,", ",low,"))
+
+
 def test_docnos_are_text(read):
     docnos = ["007", "7", "NA", "null", "1e5", "x" * 199 + "a", "x" * 199 + "b", 'http://a.org/?b=1,2;c#"d"']
     text = "".join(f"1 Q0 {docno} {rank} {-rank} mine\n" for rank, docno in enumerate(docnos, 1))
