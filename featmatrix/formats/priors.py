@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featmatrix.arrays import Bools, Floats, Longs
-from featmatrix.errors import InputError, shorten
-from featmatrix.formats.columns import to_numpy
+from featmatrix.errors import InputError, count, shorten
+from featmatrix.formats.columns import string_parts, take, to_numpy
 from featmatrix.formats.files import PathLike
 from featmatrix.formats.ids import as_words
 from featmatrix.formats.pair_sources import Layout, read_pieces
@@ -21,6 +21,7 @@ from featmatrix.formats.tables import DOCNO_NAMES
 
 MIN_BATCH_ROWS = 1 << 18
 
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _DOCNO_NAMES = (*DOCNO_NAMES, "id", "trec_id", "page")
 _VALUE_NAMES = ("value", "prior", "score", "pagerank", "weight", "percentile", "spam", "spam_score")
 
@@ -28,7 +29,8 @@ _VALUE_NAMES = ("value", "prior", "score", "pagerank", "weight", "percentile", "
 def _layout(what: str, **wanted: tuple[str, ...]) -> Layout:
     def places(size: int) -> Mapping[str, int]:
         if size != len(wanted):
-            raise ValueError(f"a line of {what} is '{' '.join(wanted)}', and this one has {size} columns")
+            form = " ".join(wanted)
+            raise ValueError(f"a line of {what} is '{form}', and this one has {count(size, 'column')}")
         return {column: place for place, column in enumerate(wanted)}
 
     return Layout(what, wanted, places)
@@ -46,6 +48,8 @@ class _Rows(NamedTuple):
     docnos: pa.Array
     values: Floats
     lines: Longs
+    lowest: float
+    """Of all the piece's rows, wanted or not."""
 
 
 def read_prior(path: PathLike, wanted: pa.Array) -> tuple[Floats, float]:
@@ -85,13 +89,37 @@ def read_edges(path: PathLike) -> tuple[pa.Array, pa.Array]:
     return pa.concat_arrays([one[0] for one in pieces]), pa.concat_arrays([one[1] for one in pieces])
 
 
+class _Sieve:
+    """Lets every wanted docno through, and few of the others, for much less than an exact look-up costs."""
+
+    def __init__(self, wanted: pa.Array):
+        self._bits = (16 * len(wanted) + 1).bit_length()
+        self._is_open = np.zeros(1 << self._bits, bool)
+        self._is_open[self._slots(wanted)] = True
+
+    def rows_through(self, docnos: pa.Array) -> Longs:
+        return np.flatnonzero(self._is_open[self._slots(docnos)])
+
+    def _slots(self, docnos: pa.Array) -> Longs:
+        """A hash of each docno's first eight and last sixteen bytes."""
+        data, offsets = string_parts(docnos)
+        padded = np.append(data, np.zeros(8, np.uint8))
+        words = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))  # The eight bytes from each place.
+        starts, ends = offsets[:-1], offsets[1:]
+        unused_bits = (8 * np.maximum(8 - (ends - starts), 0)).astype(np.uint64)
+        hashes = np.zeros(len(docnos), np.uint64)
+        for places in (starts, np.maximum(ends - 16, starts), np.maximum(ends - 8, starts)):
+            hashes = (hashes ^ hashes >> 32 ^ words[places] << unused_bits) * _GOLDEN_RATIO
+        return (hashes >> 64 - self._bits).view(np.int64)
+
+
 def _look_up(
     path: PathLike, wanted: pa.Array, layout: Layout, values_of: Callable[[Piece], Floats]
 ) -> tuple[Floats, float]:
     distinct = as_words(wanted).dictionary_encode()
     docnos = distinct.dictionary
     found, found_on = np.full(len(docnos), np.nan), np.zeros(len(docnos), np.int64)
-    lowest = np.inf
+    sieve, lowest = _Sieve(docnos), np.inf
 
     def keep_wanted(batch: list[_Rows]) -> None:
         places = to_numpy(pc.index_in(pa.chunked_array([rows.docnos for rows in batch]), value_set=docnos))
@@ -109,11 +137,13 @@ def _look_up(
             )
 
     def rows_of(piece: Piece) -> _Rows:
-        return _Rows(as_words(piece.ids("docno")), values_of(piece), piece.lines)
+        own, values = as_words(piece.ids("docno")), values_of(piece)
+        rows = sieve.rows_through(own)
+        return _Rows(take(own, rows), values[rows], piece.lines[rows], values.min(initial=np.inf))
 
-    # Arrow hashes the wanted docnos anew for each batch, so a batch must be larger than they are.
-    for batch in _batches(read_pieces(path, layout, rows_of), max(MIN_BATCH_ROWS, 2 * len(docnos))):
-        lowest = min(lowest, *(rows.values.min() for rows in batch))
+    # Arrow hashes the wanted docnos anew for each batch, so a batch should be as large as they are.
+    for batch in _batches(read_pieces(path, layout, rows_of), max(MIN_BATCH_ROWS, len(docnos))):
+        lowest = min(lowest, *(rows.lowest for rows in batch))
         keep_wanted(batch)
     if lowest == np.inf:
         raise InputError("there are no documents here", path)
@@ -124,9 +154,8 @@ def _batches(pieces: Iterator[_Rows], size: int) -> Iterator[list[_Rows]]:
     batch: list[_Rows] = []
     held = 0
     for rows in pieces:
-        if len(rows.lines):
-            batch.append(rows)
-            held += len(rows.lines)
+        batch.append(rows)
+        held += len(rows.lines) + 1
         if held >= size:
             yield batch
             batch, held = [], 0

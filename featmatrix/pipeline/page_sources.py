@@ -40,7 +40,7 @@ def training_in(output: PathLike) -> dict[str, Any]:
     record = last_training(output)
     if record is None:
         raise InputError(
-            "there is no training of the present matrix here: run `featmatrix train`, or name qrels and runs",
+            "there is no training of the present matrix here: run `featmatrix train`, or name runs or a --matrix",
             output,
         )
     return record
@@ -66,7 +66,7 @@ def default_qrels(sources: Mapping[str, Source], output: PathLike) -> Qrels | No
     is_ours = all(is_path(one) and Path(one).resolve().is_relative_to(folder) for one in sources.values())
     if not is_ours or (matrix := last_build(output)) is None:
         return None
-    notice(f"No qrels were given, so these are the last build's, from {Path(output) / FILE_NAME}.")
+    notice(f"Using the judgments of the last build, from {Path(output) / FILE_NAME}.")
     return matrix.qrels
 
 

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from featmatrix import sample
 from featmatrix.errors import InputError, count, notice
 from featmatrix.evaluation.comparison import Settings, compare_runs
 from featmatrix.evaluation.names import DEFAULT_MEASURES
@@ -213,6 +214,10 @@ def _restricted(matrix: Matrix | None, topics: set[str]) -> Matrix | None:
 
 def _remarks(subject: _Subject, matrix: Matrix | None, parts: Sequence[Part]) -> list[str]:
     remarks = [] if matrix is None else [_candidates(matrix)]
+    if matrix is not None and fingerprint(sample.QRELS) in matrix.recipe.get("inputs", {}).values():
+        remarks.append(
+            "This is the bundled sample. It is fictional and model-labelled, so its figures prove nothing."
+        )
     if parts[0].is_seen:
         remarks.append("No topic was held out for a test, so these figures flatter the model.")
     if subject.training and subject.baseline == "best_feature":

@@ -76,7 +76,7 @@ def test_faults_are_named_with_their_line(write, read, text, message):
         read(write(text), WANTED)
 
 
-DOCNOS = st.text("ab07é", min_size=1, max_size=3)
+DOCNOS = st.builds(str.__mul__, st.text("a0é", min_size=1, max_size=2), st.sampled_from([1, 4, 7, 9, 20]))
 
 
 @given(st.dictionaries(DOCNOS, st.floats(-1e9, 1e9), min_size=1, max_size=40), st.lists(DOCNOS, max_size=9))

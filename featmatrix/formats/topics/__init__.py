@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Literal
 
 from featmatrix.errors import InputError, count, notice, shorten, some, unknown
@@ -138,11 +139,11 @@ def _ids(records: list[Record], origin: PathLike, may_repeat: bool = False) -> l
     ids = [(record.id or "").strip() for record in records]
     if all(_DECORATED_NUMBER.fullmatch(one) for one in ids):  # A list's `85.`, or a spreadsheet's `85.0`.
         ids = [_DECORATED_NUMBER.sub(r"\1", one) for one in ids]
+    if not any(ids):
+        cause = "the topics have no ids: give each one (as qid), or use --topic-ids position"
+        raise InputError(cause, origin, records[0].line)
     first_lines: dict[str, int | None] = {}
     for one, record in zip(ids, records, strict=True):
-        if not any(ids):
-            cause = "the topics have no ids: give each one (as qid), or use --topic-ids position"
-            raise InputError(cause, origin, record.line)
         if not one:
             raise InputError("this topic has no id", origin, record.line)
         if len(one) > MAX_ID_CHARACTERS or "\n" in one:
@@ -158,7 +159,8 @@ def _ids(records: list[Record], origin: PathLike, may_repeat: bool = False) -> l
 
 
 def _fields_in(records: list[Record]) -> list[str]:
-    return list(dict.fromkeys(_FIELD_OF.get(name, name) for record in records for name in record.parts))
+    names = dict.fromkeys(chain.from_iterable(record.parts for record in records))
+    return list(dict.fromkeys(_FIELD_OF.get(name, name) for name in names))
 
 
 def _default_texts(records: list[Record], origin: str) -> list[str]:

@@ -49,7 +49,7 @@ def read_without_header(text: str, path: PathLike, delimiter: str) -> Iterator[R
 
 def _count_titles(rows: list[tuple[int, list[str]]], path: PathLike) -> int:
     """How many leading rows are a title, or a header in words that we do not know."""
-    is_numbered = [SPACED.fullmatch(cells[0]) is not None or cells[0][:1].isdigit() for _, cells in rows]
+    is_numbered = [cells[0][:1].isdigit() or SPACED.fullmatch(cells[0]) is not None for _, cells in rows]
     first = is_numbered.index(True) if sum(is_numbered) > 1 else 0
     headers = [cells for _, cells in rows[:first] if len(cells) > 1]
     is_header = len(headers) <= 1 and all(cell.isalpha() for cells in headers for cell in cells)

@@ -1,7 +1,7 @@
 """A topic as a file has it, and the names that its parts go by."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 ID_NAMES = (
     *("qid", "queryid", "topicid", "id", "num", "number", "identifier", "docno", "questionid", "querynumber"),
@@ -28,8 +28,7 @@ def folded(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     id: str | None
     parts: dict[str, str]
     line: int | None = None
@@ -42,5 +41,10 @@ class Record:
 
     def field(self, name: str) -> str | None:
         """The text of a field under any of its spellings, or None if the topic has no such part."""
-        texts = [self.parts[one] for one in FIELD_NAMES.get(name, (name,)) if one in self.parts]
-        return next((text for text in texts if text.strip()), "") if texts else None
+        found = None
+        for spelling in FIELD_NAMES.get(name, (name,)):
+            if spelling in self.parts:
+                if self.parts[spelling].strip():
+                    return self.parts[spelling]
+                found = ""
+        return found

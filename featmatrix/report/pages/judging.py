@@ -45,7 +45,7 @@ def judging_page(
             }
         )
     rows = [
-        [as_word(docno), one.title, one.url, _paragraphs(one.body)]
+        [as_word(docno), one.title, one.url, _paragraphs(f"{one.preamble}\n\n{one.body}")]
         for docno, one in zip(docnos, documents, strict=True)
     ]
     return render_page("judge", ["judge.js"], {"topics": topics, "documents": rows, "maxGrade": max_grade})

@@ -19,7 +19,7 @@ from featmatrix.report.pages.snippets import Document, Marker, Passages, Texts, 
 TOP = 10
 PUSHES = 3
 MAX_LISTED_ROWS = 200_000
-MAX_ROWS_WITH_TEXT = 20_000
+MAX_ROWS_WITH_TEXT = 30_000
 
 Listing = dict[str, Any]
 
@@ -135,9 +135,9 @@ def _texts(texts: Texts, listed: Sequence[tuple[str, Listing]]) -> Iterator[List
     wanted = listed[: int(np.searchsorted(ends, MAX_ROWS_WITH_TEXT, "right"))]
     documents = texts.documents(docno for _, listing in wanted for docno in listing["docnos"])
     marker = Marker(texts.terms, documents.values())
-    passages = lru_cache(2048)(lambda document: Passages(document.body_after_title))
+    passages = lru_cache(2048)(Passages)
     for query, listing in wanted:
         forms = marker.forms(query)
         own = [documents.get(docno, Document("", "", "")) for docno in listing["docnos"]]
-        rows = [[one.title, one.url, passages(one).best(forms)] for one in own]
+        rows = [[one.title, one.url, passages(one.body).best(forms)] for one in own]
         yield {"texts": rows, "marks": marked(forms, (f"{title} {text}" for title, _, text in rows))}

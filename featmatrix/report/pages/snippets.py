@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
 
-from featmatrix.errors import shorten
+from featmatrix.errors import count, notice, shorten, some
 
 _IDEOGRAPHS = r"\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _BETWEEN_WORDS = r"\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf\u2000-\u206f\u3000-\u303f\uff00-\uff0f\uff1a-\uff20"
@@ -19,6 +19,7 @@ MAX_TITLE_CHARACTERS = 200
 SNIPPET_WORDS = 30
 SNIPPET_CHARACTERS = 320
 
+_TITLE_WITHIN = 250
 _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _QUERY_SYNTAX = re.compile(r"#\w+|\.\(?[a-z]+\)?|(?<!\S)\d*\.\d+(?!\S)")
 
@@ -27,12 +28,19 @@ class Document(NamedTuple):
     title: str
     url: str
     body: str
+    preamble: str = ""
+    """What stands above the title, where the body repeats it: on a web page, its navigation."""
 
-    @property
-    def body_after_title(self) -> str:
-        """Many bodies begin with their title, which a page has shown already."""
-        body = " ".join(self.body.split())
-        return body.removeprefix(f"{self.title} ")
+    @classmethod
+    def of(cls, fields: Mapping[str, str]) -> "Document":
+        title = " ".join(fields.get("title", "").split())
+        preamble, body = "", shorten(fields.get("body", "").strip(), MAX_TEXT_CHARACTERS)
+        # Otherwise the title's words may well be part of a sentence.
+        stands_apart = title.endswith(".") or fields.get("headings", "").lstrip().startswith(title)
+        if title and stands_apart and (at := body.find(f"{title} ", 0, _TITLE_WITHIN)) >= 0:
+            preamble, body = body[:at].rstrip(), body[at + len(title) :].lstrip()
+        url = fields.get("url", "").strip()
+        return cls(shorten(title, MAX_TITLE_CHARACTERS), shorten(url, MAX_TITLE_CHARACTERS), body, preamble)
 
 
 @dataclass(frozen=True)
@@ -43,14 +51,11 @@ class Texts:
     terms: Callable[[str], list[str]]
 
     def documents(self, docnos: Iterable[str]) -> dict[str, Document]:
-        return {
-            docno: Document(
-                shorten(" ".join(fields.get("title", "").split()), MAX_TITLE_CHARACTERS),
-                shorten(fields.get("url", "").strip(), MAX_TITLE_CHARACTERS),
-                shorten(fields.get("body", "").strip(), MAX_TEXT_CHARACTERS),
-            )
-            for docno, fields in self.fields_of(docnos).items()
-        }
+        wanted = list(dict.fromkeys(docnos))
+        found = self.fields_of(wanted)
+        if lacking := [docno for docno in wanted if docno not in found]:
+            notice(f"The collection lacks {count(len(lacking), 'document')} of the page: {some(lacking)}")
+        return {docno: Document.of(fields) for docno, fields in found.items()}
 
 
 class Marker:
@@ -103,4 +108,4 @@ class Passages:
         end = start + SNIPPET_WORDS
         is_cut = end < len(words)
         text = "".join(pieces[2 * start + bool(start) : 2 * end if is_cut else None])
-        return shorten("… " * bool(start) + " ".join(text.split()) + " …" * is_cut, SNIPPET_CHARACTERS)
+        return shorten("… " * bool(start) + " ".join(text.split()) + "\xa0…" * is_cut, SNIPPET_CHARACTERS)

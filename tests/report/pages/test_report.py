@@ -20,6 +20,7 @@ from featmatrix.pipeline.build import build
 from featmatrix.pipeline.report import report
 from featmatrix.pipeline.train import train
 from featmatrix.report.pages import report as page_module
+from featmatrix.text.analysis import Analyzer
 
 MEASURES = ["MAP", "P@5", "P@10", "nDCG@10"]
 
@@ -94,7 +95,8 @@ def test_topics_sort_and_open(trained, visit):
             assert hit.locator(".where").text_content().startswith(f"{spelled}{docno} · http://")
             change = f"▲ {steps}" if steps > 0 else f"▼ {-steps}" if steps else "="
             assert hit.locator(".change").text_content() == change
-            assert hit.locator("mark").count() > 0
+    marks = {Analyzer().terms(word)[0] for word in page.locator(".snippet mark").all_inner_texts()}
+    assert marks and marks <= set(Analyzer().terms(queries[topic]))
     assert page.locator(".sides > section:last-child .push").count() == 30
     page.keyboard.press("Escape")
     assert not page.is_visible("#topic")

@@ -11,7 +11,7 @@ const legend = (entries) =>
 
 // Round values from at most `low` to at least `high`.
 function ticks(low, high) {
-  const rough = (high - low || 1) / 5, power = 10 ** Math.floor(Math.log10(rough));
+  const rough = (high - low || 1) / 7, power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
   const first = Math.floor(low / step + 1e-9), last = Math.max(Math.ceil(high / step - 1e-9), first + 1);
   return Array.from({ length: last - first + 1 }, (_, at) => Number(((first + at) * step).toPrecision(12)));

@@ -143,6 +143,11 @@ function move(step) {
   changed();
 }
 
+function scrollText(pages) {
+  const text = document.querySelector(".current .text");
+  text.scrollBy(0, 0.85 * pages * text.clientHeight);
+}
+
 function openTopic(topic) {
   if (!DATA.topics[topic]) return;
   Object.assign(view, { topic, cursor: 0 });
@@ -195,7 +200,7 @@ function drawBar() {
   const total = sum(DATA.topics.map((_, at) => size(at))), own = work[view.topic];
   const pending = DATA.topics.filter((_, at) => isPending(at)).length;
   DATA.topics.forEach((topic, at) => {
-    const label = `${done[at] === size(at) ? "✓" : `${done[at]}/${size(at)}`}  ${topic.id}  ${topic.query.slice(0, 70)}`;
+    const label = `${topic.id} (${done[at] === size(at) ? "done" : `${size(at) - done[at]} left`}) ${topic.query.slice(0, 100)}`;
     const option = byId("topic").options[at] ?? byId("topic").appendChild(h("option"));
     if (option.textContent !== label) option.textContent = label;
   });
@@ -237,6 +242,7 @@ function draw() {
 const KEYS = new Map(Object.entries({
   j: () => move(1), arrowdown: () => move(1), k: () => move(-1), arrowup: () => move(-1),
   n: () => openTopic(view.topic + 1), p: () => openTopic(view.topic - 1),
+  pagedown: () => scrollText(1), pageup: () => scrollText(-1),
   m: () => setMode(modeOf() === "best" ? "grades" : "best"),
   " ": () => pick(view.cursor), enter: confirmBest, x: rejectRest, u: undo, d: download,
 }));
@@ -249,7 +255,7 @@ addEventListener("keydown", (event) => {
   if (!action || event.altKey || isForControl) return;
   event.preventDefault();
   // A key held down must not judge one document after another.
-  if (!event.repeat || /^(j|k|arrow.*)$/.test(name)) action();
+  if (!event.repeat || /^(j|k|arrow.*|page.*)$/.test(name)) action();
 });
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 for (const type of ["keydown", "pointerdown"]) addEventListener(type, catchUp, { capture: true });
