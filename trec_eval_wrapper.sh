@@ -130,16 +130,23 @@ for argument; do
     elif [ -n "$is_value" ]; then
         is_value=''
     else
+        case $flags_ended${argument%%=*} in # Each long name of trec_eval's starts with its letter.
+            --query_eval_wanted | --complete_rel_info_wanted | --level_for_rel | --Judged_docs_only | \
+                --Max_retrieved_per_topic | --Number_docs_in_coll | --Debug_level | --Zscore)
+                value=${argument#"${argument%%=*}"}
+                argument=$(printf '%.2s%s' "${argument#-}" "${value#=}")
+                ;;
+        esac
         case $flags_ended$argument in
+            --Rel_info_format | --Results_format) is_value=yes nist_only=yes ;;
             -h | --help) usage && exit ;;
             --) flags_ended=yes && continue ;;
             --output) is_value=output && continue ;;
             --output=*) output=${argument#*=} && continue ;;
-            --complete_rel_info_wanted) complete=yes ;;
-            --measure | --level_for_rel | --Max_retrieved_per_topic | --Number_docs_in_coll) is_value=yes ;;
-            --Debug_level | --Rel_info_format | --Results_format | --Zscore) is_value=yes nist_only=yes ;;
+            --measure) is_value=yes ;;
             --qrels | --encoding | --level | --depth) is_value=yes ours_only=yes ;;
-            --per-topic | --complete | --judged-only | --qrels=* | --encoding=*) ours_only=yes ;;
+            --per-topic | --complete | --judged-only) ours_only=yes ;;
+            --qrels=* | --encoding=* | --level=* | --depth=*) ours_only=yes ;;
             --*) ;;
             -?*)
                 letters=${argument#-}

@@ -18,21 +18,16 @@ MoreQrels = Annotated[
     list[str] | None,
     typer.Option("--qrels", metavar="FILE", help="More judgments to join to QRELS. Repeatable."),
 ]
-Level = Annotated[
-    int, typer.Option("-l", "--level", "--level_for_rel", min=0, help="The lowest relevant label.")
-]
+Level = Annotated[int, typer.Option("-l", "--level", min=0, help="The lowest relevant label.")]
 Complete = Annotated[
     bool,
     typer.Option(
         "-c",
         "--complete",
-        "--complete_rel_info_wanted",
         help="Use all topics of the qrels; a missing one counts 0.",
     ),
 ]
-PerTopic = Annotated[
-    bool, typer.Option("-q", "--per-topic", "--query_eval_wanted", help="Give each topic's values too.")
-]
+PerTopic = Annotated[bool, typer.Option("-q", "--per-topic", help="Give each topic's values too.")]
 Format = Annotated[
     str, typer.Option("--format", metavar="table|csv|json|markdown|latex", help="The tables' form.")
 ]
@@ -60,13 +55,11 @@ def eval_(
     ] = False,
     level: Level = 1,
     judged_only: Annotated[
-        bool, typer.Option("-J", "--judged-only", "--Judged_docs_only", help="Drop unjudged documents first.")
+        bool, typer.Option("-J", "--judged-only", help="Drop unjudged documents first.")
     ] = False,
     depth: Annotated[
         int | None,
-        typer.Option(
-            "-M", "--depth", "--Max_retrieved_per_topic", min=1, help="Keep so many documents a topic."
-        ),
+        typer.Option("-M", "--depth", min=1, help="Keep so many documents a topic."),
     ] = None,
     more_qrels: MoreQrels = None,
     encoding: Encoding = None,

@@ -67,7 +67,7 @@ def wins_table(comparison: Comparison) -> Table:
     rows = [[measure, run, *_tally(one)] for run, measure, one in _pairs(comparison)]
     band, alpha = comparison.settings.band, comparison.settings.alpha
     tie = f"A tie is within {100 * band:g}% of the baseline's value. " if band else ""
-    note = f"{tie}TRisk has α = {alpha:g}; below -2 is a real risk, and above 2 a real gain."
+    note = f"{tie}TRisk has α = {alpha:g}; beyond about ±2, the risk or the gain is significant."
     return Table(columns, rows, f"Wins and losses against {comparison.baseline}", [note])
 
 

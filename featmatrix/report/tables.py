@@ -172,7 +172,7 @@ _LATEX = str.maketrans(
     | {character: "{" + character + "}" for character in "[]*"}  # After \\ they would be its arguments.
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "†": r"$^\dagger$", "‡": r"$^\ddagger$"}
-    | {"Σ": r"$\Sigma$", "α": r"$\alpha$", "…": r"\ldots{}", "×": r"$\times$", "≤": r"$\le$"}
+    | {"Σ": r"$\Sigma$", "α": r"$\alpha$", "…": r"\ldots{}", "×": r"$\times$", "±": r"$\pm$"}
 )
 
 

@@ -164,7 +164,9 @@ def wrapper(request, tmp_path):
 def test_the_wrapper_scores_a_run_on_its_own_topics(wrapper):
     assert figures(wrapper("-m", "map", "-q", "qrels", "mu=5.run").stdout)["map", "all"] == "0.6250"
     assert figures(wrapper("-qcm", "map", "qrels", "mu=5.run", "-c").stdout)["map", "all"] == "0.4167"
-    assert figures(wrapper("-l", "2", "qrels", "-", input=RUN).stdout)["num_rel", "all"] == "1"
+    output = wrapper("--query_eval_wanted", "--Max_retrieved_per_topic=1", "qrels", "mu=5.run").stdout
+    assert figures(output)["num_ret", "1"] == "1"
+    assert figures(wrapper("--level_for_rel", "2", "qrels", "-", input=RUN).stdout)["num_rel", "all"] == "1"
 
 
 def test_the_wrapper_finds_the_qrels_beside_a_run_and_the_last_training(wrapper, tmp_path):
