@@ -23,6 +23,7 @@ from featmatrix.formats.words import Words, split_words
 from featmatrix.workers import cores
 
 BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 2 << 20
 _CSV_ROWS = 4096
 _COMMENTS = ("# ", "#\n", "##", "```")
 """In delimited text, where a row may also start with a spreadsheet's `#N/A`."""
@@ -57,7 +58,7 @@ def read_pieces(source: tables.Source, layout: Layout, convert: Callable[[Piece]
     blocks = _clean_blocks(path)
     first = next(blocks, b"\n")
     if re.match(rb'\s*(\[\s*)?\{\s*"', first):
-        values = json_values(b"".join([first, *blocks]), path)
+        values = json_values(chain([first], blocks), path)
         yield convert(_whole(columns_of_values(values, layout.wanted, layout.optional, path), path))
         return
     head = first[:100_000].decode(errors="replace").split("\n")[: 2 * tables.HEADER_WITHIN]
@@ -139,6 +140,9 @@ def _blank_separated(
     pending: deque[Future[T]] = deque()
     with ThreadPoolExecutor(threads := min(cores(), 4)) as pool:
         for block in blocks:
+            if len(block) - block.rfind(b"\n", 0, -1) > MAX_LINE_BYTES:
+                cause = f"this line is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
+                raise InputError(cause, path, lines_before + block.count(b"\n"))
             if not places and len((words := split_words(block)).lines):
                 places = _places(layout, int(words.sizes[0]), path, lines_before + int(words.lines[0]))
                 size = max(places.values()) + 1

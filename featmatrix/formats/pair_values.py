@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,8 @@ from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import strings, to_arrow, whole
 from featmatrix.formats.files import open_bytes, plain_name
+
+MAX_JSON_BYTES = 512 << 20
 
 Columns: TypeAlias = dict[str, pa.Array]
 
@@ -33,12 +35,16 @@ def columns_of_values(
     return {column: _column(cells, column) for column, cells in values.items()}
 
 
-def json_values(text: bytes, path: str) -> Any:
+def json_values(blocks: Iterable[bytes], path: str) -> Any:
     """One JSON value, or a list of those on the lines."""
-    lines = text.split(b"\n")
-    is_one = not re.match(rb"\s*\{.*\}\s*\n\s*\{", text) and not plain_name(path).endswith(".jsonl")
+    text = bytearray()
+    for block in blocks:
+        text += block
+        if len(text) > MAX_JSON_BYTES:
+            raise InputError(f"this JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MB", path)
+    is_one = not re.match(rb"\s*\{.*\}[ \t]*+\n\s*+\{", text) and not plain_name(path).endswith(".jsonl")
     values = []
-    for number, line in [(1, text)] if is_one else enumerate(lines, 1):
+    for number, line in [(1, text)] if is_one else enumerate(text.split(b"\n"), 1):
         try:
             values += [json.loads(line, object_pairs_hook=_without_repeats)] if line.strip() else []
         except (ValueError, RecursionError) as error:

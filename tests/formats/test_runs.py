@@ -108,6 +108,11 @@ def test_a_bad_run_is_refused_with_its_line(read, content, message):
         read(content)
 
 
+def test_a_line_past_the_limit_is_refused(read):
+    with pytest.raises(InputError, match=r"line 4: .* limit of 2 MB"):
+        read(CLEAN + "a " * (2 << 20))
+
+
 def test_a_bad_frame_is_refused_with_its_column_or_row():
     with pytest.raises(InputError, match="no column is named 'score'"):
         read_run(pd.DataFrame({"qid": ["1"], "docno": ["a"]}))
