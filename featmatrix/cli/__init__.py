@@ -1,8 +1,11 @@
 """The command line. It only parses and prints, and imports a step only when it is run."""
 
+import ctypes
+import gc
 import io
 import logging
 import os
+import platform
 import sys
 from typing import Annotated
 
@@ -37,6 +40,16 @@ def _options(
     pass
 
 
+def _tune_memory() -> None:
+    """Freed arrays are soon needed again, and fresh pages cost more than most of the work done in them."""
+    gc.set_threshold(100_000)
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 128 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables hold † and ‡, and ids may be in any script.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
@@ -45,6 +58,7 @@ def main() -> None:
     log.propagate = False
     # Work is spread over cores by task; BLAS threads would only spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _tune_memory()
     try:
         app(prog_name="featmatrix")
     except (InputError, OSError, MemoryError) as error:

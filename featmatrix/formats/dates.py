@@ -61,4 +61,9 @@ def timestamp(text: str) -> float | None:
 
 def docno_timestamp(docno: str) -> float | None:
     """The date in a newswire's docno, such as AP890101-0001, LA010189-0001 or NYT19980601.0001."""
+    return _day_in(docno.rstrip("0123456789") + "0")
+
+
+@lru_cache(maxsize=1 << 16)
+def _day_in(docno: str) -> float | None:
     return _by_pattern(docno, _DATED_DOCNOS)

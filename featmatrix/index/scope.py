@@ -13,8 +13,8 @@ from featmatrix.index.segment import TEXT, Segment, Vectors, count_terms
 
 T = TypeVar("T")
 
-SHARD_TERMS = 48_000_000
-SHARD_DOCUMENTS = 1 << 19
+SHARD_TERMS = 5_000_000
+SHARD_DOCUMENTS = 1 << 17
 
 
 class Tokens(NamedTuple):
@@ -73,6 +73,13 @@ class Scope:
         value: T = self._memory[key]
         return value
 
+    def last(self, kind: Hashable, question: object, compute: Callable[[], T]) -> T:
+        """Like `remember`, for answers so large that only the latest of each kind is kept."""
+        if kind not in self._memory or self._memory[kind][0] != question:
+            self._memory[kind] = question, compute()
+        answer: T = self._memory[kind][1]
+        return answer
+
     def lengths(self, field: str) -> Floats:
         return self.remember(("lengths", field), lambda: self.index.lengths(field)[self.documents])
 
@@ -123,7 +130,9 @@ class Scope:
         return offsets, grouped
 
     def postings(self, term_ids: Longs, field: str) -> Postings:
-        return postings_of(*self.positions(term_ids, field))
+        return self.last(
+            ("postings", field), term_ids.tobytes(), lambda: postings_of(*self.positions(term_ids, field))
+        )
 
 
 class Shard(Scope):
@@ -140,13 +149,11 @@ class Shard(Scope):
         if field != TEXT:
             return super().postings(term_ids, field)
         slot_of = slot_table(self.index, term_ids)
-        if len(self) == self.index.size:
-            sizes = np.where(term_ids >= 0, self.index.array("df")[term_ids], 0)
-        else:
-            sizes = np.zeros(len(term_ids), np.int64)
-            for segment in self.segments:
-                slots = slot_of[segment.term_ids]
-                sizes[slots[slots >= 0]] += segment.df[slots >= 0]
+        sizes = np.zeros(len(term_ids), np.int64)
+        for segment in self.segments:
+            slots = slot_of.take(segment.term_ids)
+            wanted = np.flatnonzero(slots >= 0)
+            sizes[slots[wanted]] += segment.df[wanted]
         offsets = offsets_of(sizes)
         cursors, documents, counts = (
             offsets.copy(),
@@ -159,7 +166,8 @@ class Shard(Scope):
 
 
 def shard_bounds(index: Index) -> list[tuple[int, int]]:
-    """The first and past-the-last segment of each shard. A shard's scores fit in the processor's cache."""
+    """The first and past-the-last segment of each shard. A shard's scores fit in the processor's cache, and
+    its postings in memory that the next shard can use again."""
     starts, documents, terms = [0], 0, 0
     for number, segment in enumerate(index.segments):
         own = sum(segment.store.header["fields"].values())

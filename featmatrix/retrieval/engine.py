@@ -1,9 +1,9 @@
 """Running queries: the scores of given documents, or the exact best of the whole collection."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from featmatrix.arrays import Array, Floats, Ints, Longs, group_of, offsets_of, ranges, reduce_groups
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, Shard, shard_bounds
+from featmatrix.index.segment import TEXT
 from featmatrix.retrieval import loops, windows
 from featmatrix.retrieval.query import Column, Formula, Query
 from featmatrix.workers import IN_THIS_THREAD, Workers
@@ -20,6 +21,8 @@ Bag = dict[int, float]
 """Term ids and their weights."""
 
 _COLUMNS_AT_ONCE = 16
+_SMALL_INDEX_TERMS = 60_000_000
+"""Up to this size, a batch keeps what it counted in every shard, and work is shared out by topics alone."""
 
 
 class Ranking(NamedTuple):
@@ -49,43 +52,51 @@ def _joined(arrays: list[Array], kind: type) -> Array:
     return arrays[0] if len(arrays) == 1 else np.concatenate([np.zeros(0, kind), *arrays])
 
 
-def _compiled(scope: Scope, queries: Sequence[Query]) -> tuple[Any, ...]:
-    """The queries as the loops take them. Each distinct part is computed once, however many queries hold it."""
-    keys: dict[Formula, dict[Any, int]] = {}
-    for query in queries:
-        for formula, weights in query.parts.items():
-            keys.setdefault(formula, {}).update(dict.fromkeys(weights, 0))
-    bounds, documents, values, rows, size = [], [], [], 0, 0
-    for formula, own in keys.items():
-        if own:
-            impacts = formula.impacts(scope, list(own))
-            own.update(zip(own, range(rows, rows + len(own)), strict=True))
-            bounds.append(np.stack([impacts.offsets[:-1], impacts.offsets[1:]], axis=1) + size)
-            documents.append(impacts.documents)
-            values.append(impacts.values)
-            rows, size = rows + len(own), size + len(impacts.values)
-    part_rows = [
-        row for query in queries for one, own in query.parts.items() for row in map(keys[one].get, own)
-    ]
-    columns: dict[Column, int] = {}
-    column_rows = [columns.setdefault(column, len(columns)) for query in queries for column in query.columns]
-    return (
-        offsets_of([sum(map(len, query.parts.values())) for query in queries]),
-        np.concatenate([np.zeros((0, 2), np.int64), *bounds])[np.array(part_rows, np.int64)].ravel(),
-        np.array(
-            [weight for query in queries for own in query.parts.values() for weight in own.values()], float
-        ),
-        _joined(documents, np.int32),
-        _joined(values, np.float64),
-        offsets_of([len(query.columns) for query in queries]),
-        np.array(column_rows, np.int64) * len(scope),
-        np.array([weight for query in queries for weight in query.columns.values()], float),
-        _joined([column.values(scope) for column in columns], np.float64),
-        np.array([query.constant for query in queries], float),
-        np.zeros(len(scope)),
-        np.zeros(len(scope), np.uint8),
-        np.empty(len(scope) + 1, np.int32),
-    )
+class _Plan:
+    """Queries as the loops take them. Each distinct part is computed once, however many queries hold it."""
+
+    def __init__(self, queries: Sequence[Query]):
+        rows: dict[Formula, dict[Any, int]] = {}
+        for query in queries:
+            for formula, weights in query.parts.items():
+                rows.setdefault(formula, {}).update(dict.fromkeys(weights, 0))
+        numbers = itertools.count()
+        rows = {formula: dict(zip(keys, numbers, strict=False)) for formula, keys in rows.items()}
+        self._formulas = [formula.impacts(list(keys)) for formula, keys in rows.items() if keys]
+        parts = [(rows[formula], weights) for query in queries for formula, weights in query.parts.items()]
+        self._part_offsets = offsets_of([sum(map(len, query.parts.values())) for query in queries])
+        self._rows = np.array([own[key] for own, weights in parts for key in weights], np.int64)
+        self._weights = np.array([weight for _, weights in parts for weight in weights.values()], float)
+
+        self._columns: dict[Column, int] = {}
+        places = [
+            self._columns.setdefault(one, len(self._columns)) for query in queries for one in query.columns
+        ]
+        self._column_offsets = offsets_of([len(query.columns) for query in queries])
+        self._column_places = np.array(places, np.int64)
+        self._column_weights = np.array(
+            [weight for query in queries for weight in query.columns.values()], float
+        )
+        self._constants = np.array([query.constant for query in queries], float)
+
+    def arguments(self, scope: Scope) -> tuple[Any, ...]:
+        impacts = [formula(scope) for formula in self._formulas]
+        offsets = offsets_of(_joined([np.diff(one.offsets) for one in impacts], np.int64))
+        return (
+            self._part_offsets,
+            np.stack([offsets[self._rows], offsets[self._rows + 1]], axis=1).ravel(),
+            self._weights,
+            _joined([one.documents for one in impacts], np.int32),
+            _joined([one.values for one in impacts], np.float64),
+            self._column_offsets,
+            self._column_places * len(scope),
+            self._column_weights,
+            _joined([column.values(scope) for column in self._columns], np.float64),
+            self._constants,
+            np.zeros(len(scope)),
+            np.zeros(len(scope), np.uint8),
+            np.empty(len(scope) + 1, np.int32),
+        )
 
 
 def _stretches(queries: Sequence[Query]) -> Iterator[tuple[int, int]]:
@@ -104,7 +115,7 @@ def score(scope: Scope, queries: Sequence[Query], offsets: Longs, documents: Lon
     scores = np.empty(len(documents))
     for start, end in _stretches(queries):
         loops.score_documents(
-            *_compiled(scope, queries[start:end]), offsets[start : end + 1], documents, scores
+            *_Plan(queries[start:end]).arguments(scope), offsets[start : end + 1], documents, scores
         )
     return scores
 
@@ -113,19 +124,20 @@ def _best(queries: Sequence[Query], depth: int, shards: Iterator[Shard]) -> tupl
     counts = np.zeros(len(queries), np.int64)
     scores, ranks = np.empty(len(queries) * depth), np.empty(len(queries) * depth, np.int32)
     pool = np.empty(2 * depth + loops.PUSH_BLOCK + 1), np.empty(2 * depth + loops.PUSH_BLOCK + 1, np.int32)
+    plans = [(start, end, _Plan(queries[start:end])) for start, end in _stretches(queries)]
     for shard in shards:
         own_ranks = shard.index.array("ranks")[shard.documents[0] :]
-        for start, end in _stretches(queries):
+        for start, end, plan in plans:
             best = counts[start:end], scores[start * depth :], ranks[start * depth :]
-            loops.keep_best(*_compiled(shard, queries[start:end]), own_ranks, depth, *best, *pool)
+            loops.keep_best(*plan.arguments(shard), own_ranks, depth, *best, *pool)
     starts = np.arange(len(queries)) * depth
     return best_of_groups(starts, starts + counts, scores, ranks, depth)
 
 
 def _frequencies(units: Sequence[windows.Window], shards: Iterator[Shard]) -> Floats:
-    totals = np.zeros((2, len(units)))
+    totals, counter = np.zeros((2, len(units))), windows.WindowCounter(units)
     for shard in shards:
-        offsets, _, counts = windows.count(shard, units)
+        offsets, _, counts = counter.count(shard)
         totals += np.diff(offsets), reduce_groups(np.add, counts, offsets)
     return totals
 
@@ -140,13 +152,14 @@ class Searcher:
     def __init__(self, index: Index, workers: Workers = IN_THIS_THREAD):
         self.index, self._workers = index, workers
         self._bounds = index.remember("shards", lambda: shard_bounds(index))
-        self._only_shard = Shard(index, index.segments) if len(self._bounds) == 1 else None
+        is_kept = workers.jobs == 1 and index.total(TEXT) <= _SMALL_INDEX_TERMS
+        self._kept_shards = _on_shards(list, index, self._bounds) if is_kept else []
         self._sequences: dict[str, list[int]] = {}
         self.rankings: dict[Any, tuple[int, Ranking]] = {}
 
     def _over_shards(self, task: Callable[[Iterator[Shard]], T]) -> list[T]:
-        if self._only_shard is not None:
-            return [task(iter([self._only_shard]))]
+        if self._kept_shards:
+            return [task(iter(self._kept_shards))]
         shares = min(self._workers.jobs, len(self._bounds))
         groups = [self._bounds[share::shares] for share in range(shares)]
         return list(self._workers.map(partial(_on_shards, task, self.index), groups))
@@ -176,10 +189,8 @@ class Searcher:
         offsets, scores, ranks = found[0]
         if len(found) > 1:
             rows = np.argsort(np.concatenate([group_of(one[0]) for one in found]), kind="stable")
-            offsets, scores, ranks = (
-                sum(one[0] for one in found),
-                *(np.concatenate(x)[rows] for x in list(zip(*found, strict=True))[1:]),
-            )
+            offsets = np.sum([one[0] for one in found], axis=0)
+            scores, ranks = (np.concatenate([one[part] for one in found])[rows] for part in (1, 2))
             offsets, scores, ranks = best_of_groups(offsets[:-1], offsets[1:], scores, ranks, depth)
         return Ranking(offsets, self.index.by_docno[ranks].astype(np.int64), scores)
 
@@ -201,7 +212,9 @@ def batches_of(index: Index, costs: Array, most: float, jobs: int) -> list[slice
     """Consecutive topics in batches that cost about `most` at most, and enough of them for all workers."""
     total = float(costs.sum())
     number = max(int(np.ceil(total / most)), 1)
-    if len(shard_bounds(index)) < jobs or number > 1:
+    if number > 1 or index.total(TEXT) <= _SMALL_INDEX_TERMS:
         number = -(-number // jobs) * jobs
     cuts = np.searchsorted(np.cumsum(costs) - costs / 2, np.arange(1, number) * total / number)
-    return [slice(start, end) for start, end in pairwise([0, *cuts.tolist(), len(costs)]) if end > start]
+    return [
+        slice(start, end) for start, end in itertools.pairwise([0, *cuts.tolist(), len(costs)]) if end > start
+    ]

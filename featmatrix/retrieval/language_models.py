@@ -1,15 +1,15 @@
 """Query likelihood. Absent terms score too, so each model is a sum over postings plus a background."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from featmatrix.arrays import Floats
 from featmatrix.index.reader import Index
-from featmatrix.index.scope import Scope, frequencies
+from featmatrix.index.scope import Postings, Scope, frequencies
 from featmatrix.retrieval import windows
 from featmatrix.retrieval.engine import Bag, Searcher
 from featmatrix.retrieval.query import Impacts, LogLength, Query
@@ -17,27 +17,40 @@ from featmatrix.retrieval.scorer import SCORERS, BagOfWords, Counts, Scorer
 from featmatrix.spec import Positive, Range
 
 
-@dataclass(frozen=True)
-class _Belief:
-    """ln(1 + tf/prior), for keys of a term id (or, with no field, a window) and its prior count μ·p."""
+class _Belief(NamedTuple):
+    """ln(1 + tf/prior), for keys of a term id in a field (or, with no field, a window) and its prior count μ·p."""
 
     field: str | None
+    smoothing: LogLength
 
-    def impacts(self, scope: Scope, keys: Sequence[Any]) -> Impacts:
-        units = list(dict.fromkeys(unit for unit, _ in keys))
-        offsets, documents, counts = windows.count(scope, units, self.field)
-        if len(units) < len(keys):  # One unit under two smoothings.
-            offsets, documents, counts = windows.count(scope, [unit for unit, _ in keys], self.field)
-        values = np.repeat([1 / prior for _, prior in keys], np.diff(offsets))
-        values *= counts
-        return Impacts(offsets, documents, np.log1p(values, out=values))
+    def impacts(self, keys: Sequence[Any]) -> Callable[[Scope], Impacts]:
+        units, scales = [unit for unit, _ in keys], np.array([1 / prior for _, prior in keys])
+        if self.field is None:
+            count = windows.WindowCounter(units).count
+        else:
+            # A term that the field lacks may come with several priors, and has no postings under any.
+            terms, field = np.array(units), self.field
+
+            def count(scope: Scope) -> Postings:
+                return scope.postings(terms, field)
+
+        def within(scope: Scope) -> Impacts:
+            offsets, documents, counts = count(scope)
+            values = np.repeat(scales, np.diff(offsets))
+            values *= counts
+            return Impacts(offsets, documents, np.log1p(values, out=values))
+
+        return within
 
 
 def add_belief(query: Query, unit: windows.Unit, weight: float, p: float, mu: float, lengths: str) -> None:
     """Add `weight` times Indri's belief, ln((tf + μ·p) / (dl + μ)), where dl is of the field `lengths`."""
-    is_term = isinstance(unit, windows.Term)
-    query.add_part(_Belief(unit[1] if is_term else None), (unit[0] if is_term else unit, mu * p), weight)  # type: ignore[arg-type]
-    query.add_column(LogLength(lengths, mu), -weight)
+    smoothing = LogLength(lengths, mu)
+    if isinstance(unit, windows.Term):
+        query.add_part(_Belief(unit.field, smoothing), (unit.id, mu * p), weight)
+    else:
+        query.add_part(_Belief(None, smoothing), (unit, mu * p), weight)
+    query.add_column(smoothing, -weight)
     query.constant += weight * math.log(mu * p)
 
 

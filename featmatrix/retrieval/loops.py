@@ -120,6 +120,24 @@ def score_documents(
     return 0
 
 
+@step
+def _accumulate_all(
+    first: int,
+    last: int,
+    spans: Longs,
+    weights: Floats,
+    documents: Ints,
+    values: Floats,
+    sums: Floats,
+    is_touched: Bytes,
+) -> None:
+    for part in range(first, last):
+        weight = weights[part]
+        for i in range(spans[2 * part], spans[2 * part + 1]):
+            sums[U(documents[U(i)])] += weight * values[U(i)]
+            is_touched[U(documents[U(i)])] = 1
+
+
 @loop
 def keep_best(
     part_offsets: Longs,
@@ -145,13 +163,32 @@ def keep_best(
 ) -> int:
     """Merge each query's matching documents into its `depth` best so far, of which the worst stands last."""
     for query in range(len(constants)):
-        first, last = part_offsets[query], part_offsets[query + 1]
-        count = _accumulate(first, last, spans, weights, documents, values, sums, is_touched, touched)
         pooled, kept = best_counts[query], query * depth
         for i in range(pooled):
             pool_scores[i], pool_ranks[i] = best_scores[kept + i], best_ranks[kept + i]
         threshold = pool_scores[depth - 1] if pooled == depth else _LOWEST
         constant, first_dense, last_dense = constants[query], dense_offsets[query], dense_offsets[query + 1]
+        first, last, postings = part_offsets[query], part_offsets[query + 1], 0
+        for part in range(first, last):
+            postings += spans[2 * part + 1] - spans[2 * part]
+
+        # Where many documents match, passes over all of them in order cost less than keeping a list.
+        is_crowded, count = 6 * postings > len(sums), 0
+        if is_crowded:
+            _accumulate_all(first, last, spans, weights, documents, values, sums, is_touched)
+            for document in range(len(sums)):
+                sums[document] += constant
+            for column in range(first_dense, last_dense):
+                weight, start = dense_weights[column], U(dense_starts[column])
+                for document in range(len(sums)):
+                    sums[document] += weight * dense_values[start + U(document)]
+            for document in range(len(sums)):
+                touched[U(count)] = document
+                count += is_touched[document] & (sums[document] >= threshold)
+            constant, last_dense = 0.0, first_dense
+        else:
+            count = _accumulate(first, last, spans, weights, documents, values, sums, is_touched, touched)
+
         for block in range(0, count, PUSH_BLOCK):
             for i in range(block, min(block + PUSH_BLOCK, count)):
                 document = int(touched[U(i)])
@@ -164,6 +201,8 @@ def keep_best(
             if pooled >= (2 * depth if block + PUSH_BLOCK < count else depth):
                 _select(pool_scores, pool_ranks, 0, pooled, depth)
                 pooled, threshold = depth, pool_scores[depth - 1]
+        for document in range(len(sums) * is_crowded):
+            sums[document], is_touched[document] = 0.0, 0
         for i in range(pooled):
             best_scores[kept + i], best_ranks[kept + i] = pool_scores[i], pool_ranks[i]
         best_counts[query] = pooled

@@ -1,6 +1,6 @@
 """The one form into which every scorer turns a topic: a weighted sum, mostly over postings."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -19,7 +19,8 @@ class Impacts(NamedTuple):
 
 
 class Formula(Hashable, Protocol):
-    def impacts(self, scope: Scope, keys: Sequence[Any]) -> Impacts: ...
+    def impacts(self, keys: Sequence[Any]) -> Callable[[Scope], Impacts]:
+        """What is the same for every shard is done once, here."""
 
 
 class Column(Hashable, Protocol):
@@ -28,23 +29,24 @@ class Column(Hashable, Protocol):
     def values(self, scope: Scope) -> Floats: ...
 
 
-@dataclass(frozen=True)
-class LogLength:
+class LogLength(NamedTuple):
     """The denominator of a smoothed language model."""
 
     field: str
     added: float
 
     def values(self, scope: Scope) -> Floats:
-        return np.log(scope.lengths(self.field) + self.added)
+        return scope.remember(self, lambda: np.log(scope.lengths(self.field) + self.added))
 
 
 @dataclass(frozen=True)
 class Everything:
     """Matches every document, and adds nothing."""
 
-    def impacts(self, scope: Scope, keys: Sequence[Any]) -> Impacts:
-        return Impacts(np.array([0, len(scope)]), np.arange(len(scope), dtype=np.int32), np.zeros(len(scope)))
+    def impacts(self, keys: Sequence[Any]) -> Callable[[Scope], Impacts]:
+        return lambda scope: Impacts(
+            np.array([0, len(scope)]), np.arange(len(scope), dtype=np.int32), np.zeros(len(scope))
+        )
 
 
 @dataclass

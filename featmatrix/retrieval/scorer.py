@@ -1,9 +1,9 @@
 """What a scorer is. One definition serves as a `search` model, a first stage and a feature."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NewType
 
@@ -12,7 +12,6 @@ import numpy as np
 from featmatrix.arrays import Array, Floats, Ints, Longs
 from featmatrix.index.scope import Scope, frequencies
 from featmatrix.index.segment import TEXT
-from featmatrix.retrieval import windows
 from featmatrix.retrieval.engine import Bag, Ranking, Searcher
 from featmatrix.retrieval.query import Impacts, Query
 from featmatrix.spec import Registry, Spec, parse
@@ -106,10 +105,13 @@ class BagOfWords(Scorer):
         searcher.index.field(self.field)
         return [Query({self: dict(bag)}, mass=sum(bag.values()) or 1.0) for bag in bags]
 
-    def impacts(self, scope: Scope, keys: Sequence[Any]) -> Impacts:
+    def impacts(self, keys: Sequence[Any]) -> Callable[[Scope], Impacts]:
+        return partial(self._impacts, np.array(keys))
+
+    def _impacts(self, terms: Longs, scope: Scope) -> Impacts:
         field = scope.index.field(self.field)
-        offsets, documents, counts = windows.count(scope, keys, field)
-        terms, sizes, values = np.array(keys), np.diff(offsets), np.empty(len(documents))
+        offsets, documents, counts = scope.postings(terms, field)
+        sizes, values = np.diff(offsets), np.empty(len(documents))
         # A few terms at a time keep the formula's intermediate arrays in the processor's cache.
         cuts = np.searchsorted(offsets, np.arange(0, len(values), _POSTINGS_AT_ONCE)).tolist()
         with np.errstate(

@@ -1,12 +1,13 @@
 """Scorers that weigh a term by its count, the document's length and the term's rarity."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, group_of, reduce_groups
+from featmatrix.arrays import Array, Floats, Longs, group_of, reduce_groups
 from featmatrix.errors import InputError
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, frequencies
@@ -198,10 +199,13 @@ class Bm25F(_Bm25Variants):
             Query({self: own}, mass=sum(bag.values()) or 1.0) for own, bag in zip(weights, bags, strict=True)
         ]
 
-    def impacts(self, scope: Scope, keys: Sequence[Any]) -> Impacts:
+    def impacts(self, keys: Sequence[Any]) -> Callable[[Scope], Impacts]:
+        return partial(self._impacts, np.array(keys))
+
+    def _impacts(self, terms: Longs, scope: Scope) -> Impacts:
         cells, counts = [], []
         for name, weight in self._field_weights(scope.index).items():
-            postings = windows.count(scope, keys, name)
+            postings = scope.postings(terms, name)
             relative = (
                 scope.lengths(name)[postings.documents] * scope.index.size / max(scope.index.total(name), 1)
             )
@@ -209,7 +213,7 @@ class Bm25F(_Bm25Variants):
             counts.append(weight * postings.counts / (1 - self.b + self.b * relative))
         distinct, places = np.unique(np.concatenate(cells), return_inverse=True)
         pooled = np.bincount(places, np.concatenate(counts), len(distinct))
-        offsets = np.searchsorted(distinct >> 32, np.arange(len(keys) + 1))
+        offsets = np.searchsorted(distinct >> 32, np.arange(len(terms) + 1))
         return Impacts(offsets, distinct.astype(np.int32), pooled / (pooled + self.saturation))
 
 

@@ -1,11 +1,12 @@
 """Counting terms and windows of terms in a scope's documents."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from featmatrix.arrays import Longs, offsets_of, take_groups
+from featmatrix.arrays import Longs, group_of, offsets_of, take_groups
 from featmatrix.index.scope import Postings, Scope, postings_of
 from featmatrix.retrieval import loops
 
@@ -30,43 +31,53 @@ Unit: TypeAlias = Term | Window
 """Anything that can be counted in a document."""
 
 
-class _Extents:
-    """Where each unit matches, as the keys of its first and last tokens."""
+class _Extents(NamedTuple):
+    """Where each of some units matches, as the keys of its first and last tokens."""
 
-    def __init__(self) -> None:
-        self.begins = self.ends = np.zeros(0, np.int64)
-        self.places: dict[Unit, tuple[int, int]] = {}
+    offsets: Longs
+    begins: Longs
+    ends: Longs
 
-    def add(self, units: Sequence[Unit], offsets: Longs, begins: Longs, ends: Longs) -> None:
-        bounds = (offsets + len(self.begins)).tolist()
-        self.places |= zip(units, zip(bounds, bounds[1:], strict=False), strict=True)  # noqa: RUF007
-        all_single = begins is ends and self.begins is self.ends
-        self.begins = np.concatenate([self.begins, begins]) if len(self.begins) else begins
-        self.ends = self.begins if all_single else np.concatenate([self.ends, ends])
+    @classmethod
+    def joined(cls, pieces: Sequence["_Extents"]) -> "_Extents":
+        if len(pieces) == 1:
+            return pieces[0]
+        begins = np.concatenate([piece.begins for piece in pieces])
+        are_tokens = all(piece.begins is piece.ends for piece in pieces)
+        ends = begins if are_tokens else np.concatenate([piece.ends for piece in pieces])
+        return cls(offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces])), begins, ends)
 
-    def match(self, windows: Sequence[Window]) -> tuple[Longs, Longs, Longs]:
-        member_offsets = offsets_of([len(window.members) for window in windows])
-        cursors, limits = np.array(
-            [self.places[one] for window in windows for one in window.members]
-        ).T.copy()
-        most = int(np.minimum.reduceat(limits - cursors, member_offsets[:-1]).sum())
-        offsets, begins, ends = (
-            np.zeros(len(windows) + 1, np.int64),
-            np.empty(most, np.int64),
-            np.empty(most, np.int64),
-        )
-        kinds, widths = np.array([(_KINDS[window.kind], window.width) for window in windows]).T.copy()
-        steps = np.array([step for window in windows for step in window.steps])
-        members = (member_offsets, cursors, limits, steps, self.begins, self.ends)
-        written = loops.match_windows(kinds, widths, *members, offsets, begins, ends)
-        return offsets, begins[:written], ends[:written]
 
-    def pool(self, window: Window) -> tuple[Longs, Longs]:
+class _Level:
+    """Windows whose members are all found before them."""
+
+    def __init__(self, windows: Sequence[Window], numbers: dict[Unit, int]):
+        self.are_synonyms = windows[0].kind == ANY
+        self.offsets = offsets_of([len(window.members) for window in windows])
+        self.members = np.array([numbers[member] for window in windows for member in window.members])
+        self.kinds, self.widths = np.array([(_KINDS.get(one.kind, 0), one.width) for one in windows]).T.copy()
+        self.steps = np.array([step for window in windows for step in window.steps], np.int64)
+
+    def find(self, known: _Extents) -> _Extents:
+        return self._pool(known) if self.are_synonyms else self._match(known)
+
+    def _match(self, known: _Extents) -> _Extents:
+        cursors, limits = known.offsets[self.members], known.offsets[self.members + 1]
+        most = int(np.minimum.reduceat(limits - cursors, self.offsets[:-1]).sum())
+        found = _Extents(np.zeros_like(self.offsets), np.empty(most, np.int64), np.empty(most, np.int64))
+        members = self.offsets, cursors, limits, self.steps, known.begins, known.ends
+        written = loops.match_windows(self.kinds, self.widths, *members, *found)
+        return _Extents(found.offsets, found.begins[:written], found.ends[:written])
+
+    def _pool(self, known: _Extents) -> _Extents:
         """Synonyms' matches as one list; where several start together, the shortest."""
-        rows = np.concatenate([np.arange(*self.places[member]) for member in window.members])
-        rows = rows[np.lexsort((self.ends[rows], self.begins[rows]))]
-        rows = rows[np.diff(self.begins[rows], prepend=-1) != 0]
-        return self.begins[rows], self.ends[rows]
+        offsets, rows = take_groups(known.offsets, self.members)
+        owners = group_of(offsets[self.offsets])
+        rows = rows[np.lexsort((known.ends[rows], known.begins[rows], owners))]
+        kept = np.flatnonzero(np.diff(known.begins[rows], prepend=-1) | np.diff(owners, prepend=-1))
+        return _Extents(
+            np.searchsorted(kept, offsets[self.offsets]), known.begins[rows[kept]], known.ends[rows[kept]]
+        )
 
 
 def _heights(units: Sequence[Unit], heights: dict[Unit, int]) -> int:
@@ -76,43 +87,38 @@ def _heights(units: Sequence[Unit], heights: dict[Unit, int]) -> int:
     return max(heights[unit] for unit in units)
 
 
-def _count_windows(scope: Scope, windows: Sequence[Unit]) -> Postings:
-    heights: dict[Unit, int] = {}
-    tallest, extents = _heights(windows, heights), _Extents()
-    terms = [unit for unit in heights if isinstance(unit, Term)]
-    for field in dict.fromkeys(term.field for term in terms):
-        own = [term for term in terms if term.field == field]
-        offsets, keys = scope.positions(np.array([term.id for term in own]), field)
-        extents.add(own, offsets, keys, keys)
-    for height in range(1, tallest + 1):
-        level = [unit for unit, own in heights.items() if own == height and isinstance(unit, Window)]
-        if synonyms := [window for window in level if window.kind == ANY]:
-            begins, ends = zip(*map(extents.pool, synonyms), strict=True)
-            extents.add(
-                synonyms, offsets_of(list(map(len, begins))), np.concatenate(begins), np.concatenate(ends)
-            )
-        if others := [window for window in level if window.kind != ANY]:
-            matches = extents.match(others)
-            if others == list(windows):  # The usual case, which needs no copy of the terms' positions.
-                return postings_of(*matches[:2])
-            extents.add(others, *matches)
-    places = [extents.places[window] for window in windows]
-    keys = np.concatenate([extents.begins[start:end] for start, end in places])
-    return postings_of(offsets_of([end - start for start, end in places]), keys)
+class WindowCounter:
+    """Counts the same windows in one scope after another: first their terms, then level by level."""
 
+    def __init__(self, windows: Sequence[Window]):
+        self.windows, heights = list(windows), dict[Unit, int]()
+        _heights(windows, heights)
+        terms, levels = dict[str, list[Term]](), dict[tuple[int, bool], list[Window]]()
+        for unit, height in heights.items():
+            if isinstance(unit, Term):
+                terms.setdefault(unit.field, []).append(unit)
+            else:
+                levels.setdefault((height, unit.kind == ANY), []).append(unit)
+        ordered = [levels[key] for key in sorted(levels)]
+        numbers: dict[Unit, int] = {
+            unit: number for number, unit in enumerate(chain(*terms.values(), *ordered))
+        }
+        self._terms = {field: np.array([term.id for term in own]) for field, own in terms.items()}
+        self._levels = [_Level(level, numbers) for level in ordered]
+        self._wanted = None if ordered[-1] == self.windows else np.array([numbers[one] for one in windows])
 
-def count(scope: Scope, units: Sequence[int] | Sequence[Window], field: str | None = None) -> Postings:
-    """The postings of distinct term ids in a field or, with no field, of distinct windows.
+    def count(self, scope: Scope) -> Postings:
+        """The scope keeps the last answer, since windows are counted for their statistics and again to score."""
+        return scope.last("windows", self.windows, lambda: self._count(scope))
 
-    The scope keeps the last answer, since scorers of the same topics ask for the same units.
-    """
-    last = scope.remember(("counted", field), list)
-    if not last or not all(unit in last[0] for unit in units):
-        last.clear()
-        postings = scope.postings(np.array(units), field) if field else _count_windows(scope, units)  # type: ignore[arg-type]
-        last += [{unit: row for row, unit in enumerate(units)}, postings]
-    rows, postings = last
-    if list(rows) == list(units):
-        return postings  # type: ignore[no-any-return]
-    offsets, kept = take_groups(postings.offsets, np.array([rows[unit] for unit in units]))
-    return Postings(offsets, postings.documents[kept], postings.counts[kept])
+    def _count(self, scope: Scope) -> Postings:
+        positions = (scope.positions(ids, field) for field, ids in self._terms.items())
+        found = [_Extents(offsets, keys, keys) for offsets, keys in positions]
+        for level in self._levels:
+            known = _Extents.joined(found)
+            found = [known, level.find(known)]
+        if self._wanted is None:
+            return postings_of(found[-1].offsets, found[-1].begins)
+        every = _Extents.joined(found)
+        offsets, rows = take_groups(every.offsets, self._wanted)
+        return postings_of(offsets, every.begins[rows])
