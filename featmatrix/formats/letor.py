@@ -18,7 +18,7 @@ from featmatrix.arrays import Array, Bools, Bytes, Floats, Longs, offsets_of, ra
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats.columns import strings, strings_from, take, to_arrow, to_numpy
 from featmatrix.formats.files import PathLike, read_blocks
-from featmatrix.workers import cores
+from featmatrix.workers import Workers, cores
 
 MAX_FEATURES = 10_000
 MAX_SPARSITY = 200
@@ -103,9 +103,13 @@ def _joined(pieces: list[LetorRows], path: PathLike) -> LetorRows:
         given,
         all(piece.is_keyed for piece in pieces),
     )
-    for start in starts[-2::-1]:
-        piece = pieces.pop()
-        rows.values[np.searchsorted(ids, piece.ids), start : start + len(piece.labels)] = piece.values
+
+    def copy(at: int) -> None:
+        places = slice(None) if len(pieces[at].ids) == len(ids) else np.searchsorted(ids, pieces[at].ids)
+        rows.values[places, starts[at] : starts[at + 1]] = pieces[at].values
+
+    # Most of the time goes on first touching the memory, which threads do best far apart.
+    list(Workers().map(lambda part: list(map(copy, part)), np.array_split(np.arange(len(pieces)), cores())))
     return rows
 
 
@@ -123,6 +127,7 @@ class _Block:
     def __init__(self, block: bytes, path: PathLike, first_line: int):
         # LETOR's own files write a missing value as NULL.
         block = block.replace(b":NULL", b":NaN") if b"L" in block else block
+        block = block if b"\n" in block[:-1] else block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self.data = np.frombuffer(bytearray(b"\n" + block + b"\n"), np.uint8)
         self.newlines = np.flatnonzero(self.data == ord("\n"))
         self.path, self.first_line = path, first_line

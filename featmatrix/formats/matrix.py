@@ -23,6 +23,7 @@ FILE_NAME = "matrix.parquet"
 FIXED_COLUMNS = ("qid", "docno", "label", "judged")
 NOTES_KEY = "PANDAS_ATTRS"
 """pandas reads this metadata into `frame.attrs` and writes it back, so the notes survive an edit."""
+COLUMNS_KEY = "featmatrix.columns"
 
 _ROWS_IN_GROUP = 1 << 17
 
@@ -47,6 +48,11 @@ class Matrix:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the rows stand in a first stage's order. A file from elsewhere may be sorted by its labels."""
+        return "candidates" in self.recipe
 
     @property
     def numbers(self) -> list[int]:
@@ -234,7 +240,9 @@ def matrix_writer(
         yield writer
         writer.flush()
         notes = Notes(topics, writer.filled, qrels, queries, recipe)
-        parquet.add_key_value_metadata({NOTES_KEY: json.dumps(notes.encode())})
+        parquet.add_key_value_metadata(
+            {NOTES_KEY: json.dumps(notes.encode()), COLUMNS_KEY: json.dumps(_schema(names).names)}
+        )
 
 
 def read_matrix(source: Any, features: Sequence[str] | None = None) -> Matrix:

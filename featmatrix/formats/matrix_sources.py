@@ -17,7 +17,7 @@ from featmatrix.errors import InputError, notice, shorten, some
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, take, to_arrow, to_numpy, whole
 from featmatrix.formats.files import STANDARD_INPUT, PathLike, open_bytes, plain_name, read_blocks
-from featmatrix.formats.matrix import NOTES_KEY, Matrix, Notes
+from featmatrix.formats.matrix import COLUMNS_KEY, NOTES_KEY, Matrix, Notes
 from featmatrix.formats.matrix_rows import Rows, assemble
 from featmatrix.formats.pairs import Piece
 
@@ -42,11 +42,14 @@ def read_source(source: tables.Source, features: Sequence[str] | None) -> Matrix
         return assemble(_frame_rows(source, features))
     if str(source) == STANDARD_INPUT or (Path(source).exists() and Path(source).is_fifo()):
         raise InputError("a matrix is read more than once, so it must be a file and not a pipe", source)
-    with open_bytes(source) as stream:
-        is_parquet = stream.read(4) == b"PAR1" or plain_name(source).lower().endswith(".parquet")
-    if is_parquet:
+    if is_parquet(source):
         return assemble(_parquet_rows(source, features))
     return assemble(_letor_rows(source, features) if is_letor(source) else _delimited_rows(source, features))
+
+
+def is_parquet(path: PathLike) -> bool:
+    with open_bytes(path) as stream:
+        return stream.read(4) == b"PAR1" or plain_name(path).lower().endswith(".parquet")
 
 
 def is_letor(path: PathLike) -> bool:
@@ -90,13 +93,18 @@ def _parquet_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
     try:
         with Path(path).open("rb") as file:
             parquet = pq.ParquetFile(file, page_checksum_verification=True)
-            attrs = json.loads((parquet.metadata.metadata or {}).get(NOTES_KEY.encode(), b"{}"))
+            metadata = parquet.metadata.metadata or {}
+            attrs = json.loads(metadata.get(NOTES_KEY.encode(), b"{}"))
             piece = Piece({}, np.arange(parquet.metadata.num_rows), str(path), is_file=False)
 
             def read(names: list[str]) -> list[pa.ChunkedArray]:
                 return [table.column(name) for table in [parquet.read(names)] for name in names]
 
             notes = Notes.decode(attrs if isinstance(attrs, dict) else {}, str(path))
+            # Parquet's checksums leave out the names. A tool that saved the file again may have changed them.
+            written = None if b"ARROW:schema" in metadata else metadata.get(COLUMNS_KEY.encode())
+            if written and (notes is None or json.loads(written) != parquet.schema_arrow.names):
+                raise InputError("this matrix is damaged (its metadata): build it again", path)
             return _table_rows(parquet.schema_arrow.names, read, piece, features, notes)
     except (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError, KeyError) as error:
         cause = shorten(" ".join(str(error).split()), 120)
@@ -221,7 +229,7 @@ def _table_rows(
     for role, numbers in (("label", labels), ("judged", judged)):
         if role in fixed:
             _copy_numbers(fixed[role], role, piece, numbers)
-    ids = {role: _ids(fixed[role]) for role in ("topic", "docno") if role in fixed}
+    ids: dict[str, pa.Array] = {role: _ids(fixed[role]) for role in ("topic", "docno") if role in fixed}
     return Rows(replace(piece, columns=ids), names, values[: len(names)], labels, judged > 0, notes)
 
 

@@ -23,7 +23,7 @@ from featmatrix.workers import Workers
 
 INNER_FOLDS = 4
 _ROWS_FOR_IMPORTANCES = 5_000
-_ROWS_FOR_SINGLE_FEATURES = 200_000
+_ROWS_FOR_SINGLE_FEATURES = 40_000
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,6 @@ class Options:
     jobs: int = 1
 
 
-def is_ranked(matrix: Matrix) -> bool:
-    """Whether the rows stand in a first stage's order. A file from elsewhere may be sorted by its labels."""
-    return "candidates" in matrix.recipe
-
-
 def fit(
     learner: Learner,
     name: str,
@@ -72,10 +67,7 @@ def fit(
             f"there is nothing to learn: in each of the {count(len(train), 'training topic')}, all "
             "candidates have the same label"
         )
-    depth = REFERENCE_DEPTH if is_ranked(matrix) else None
-    normalisation = (
-        Raw() if options.deployable else TopicScale(depth, unscaled=_of_topics(matrix, columns, numbers))
-    )
+    normalisation = Raw() if options.deployable else _topic_scale(matrix, features, numbers)
     checked = _instructive(matrix, valid)
     known = matrix.recipe.get("directions", {})
     task = Task(
@@ -104,6 +96,15 @@ def _instructive(matrix: Matrix, topics: Sequence[str]) -> Longs:
     return numbers[has_contrast(np.maximum(matrix.labels[rows], 0), offsets)]
 
 
+def _topic_scale(matrix: Matrix, features: list[str], topics: Longs) -> TopicScale:
+    unscaled = _of_topics(matrix, [matrix.names.index(feature) for feature in features], topics)
+    if not matrix.is_ranked:
+        return TopicScale(None, unscaled=unscaled)
+    return TopicScale(
+        REFERENCE_DEPTH, features.index("bm25") if "bm25" in features else None, unscaled=unscaled
+    )
+
+
 def _of_topics(matrix: Matrix, columns: list[int], topics: Longs) -> tuple[int, ...]:
     """The places of the columns that differ between these topics, and never within one."""
 
@@ -125,7 +126,7 @@ def _examples(matrix: Matrix, columns: list[int], topics: Longs, normalisation: 
     names = [matrix.topics[number] for number in topics]
     inputs, grades = gather_inputs(normalisation, columns, matrix, topics), np.maximum(matrix.labels[rows], 0)
     qrels = matrix.qrels.select(names)
-    return Examples(names, offsets, take(matrix.docnos, rows), inputs, grades, qrels, is_ranked(matrix))
+    return Examples(names, offsets, take(matrix.docnos, rows), inputs, grades, qrels, matrix.is_ranked)
 
 
 def _tuned(spec: Spec, task: Task) -> Spec:
@@ -190,7 +191,7 @@ def _one_feature(name: str, matrix: Matrix, column: str, train: Sequence[str], o
     if not direction:
         qualities = _qualities(matrix, train, [column], options.measure)
         direction = max(qualities, key=qualities.__getitem__)[1]
-    normalisation = Raw() if options.deployable else Order(direction, is_ranked(matrix))
+    normalisation = Raw() if options.deployable else Order(direction, matrix.is_ranked)
     form = Linear(np.array([direction if options.deployable else 1.0], np.float64))
     ids = [matrix.numbers[matrix.names.index(column)]]
     return Model(name, column, [column], ids, normalisation, form, {column: 1.0}, matrix.recipe)

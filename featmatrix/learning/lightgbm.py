@@ -77,7 +77,7 @@ def _tree(text: str) -> Tree:
         np.array(fields[key], np.int64) for key in ("split_feature", "left_child", "right_child")
     )
     thresholds, values = at_most(np.array(fields["threshold"], float)), np.array(fields["leaf_value"], float)
-    return Tree(features, thresholds, left, right, values, np.array(fields["leaf_count"] or [0], np.int64))
+    return Tree(features, thresholds, left, right, values, np.array(fields["leaf_count"] or ["0"], np.int64))
 
 
 @contextmanager

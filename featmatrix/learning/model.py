@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from featmatrix.formats.output import staged
 from featmatrix.formats.pairs import topic_spans
 from featmatrix.formats.runs import Run, ranked
 from featmatrix.learning.forms import Form, form_from
-from featmatrix.learning.normalisation import Normalisation, normalisation_from
+from featmatrix.learning.normalisation import Normalisation, Order, normalisation_from
 from featmatrix.workers import Workers
 
 VERSION = 1
@@ -58,7 +58,10 @@ class Model:
 
     def rank(self, matrix: tables.Source) -> Run:
         rows = self._rows(matrix)
-        scores = self.score(rows.names, rows.values, rows.offsets)
+        model = self
+        if isinstance(self.normalisation, Order) and not rows.is_ranked:
+            model = replace(self, normalisation=replace(self.normalisation, first_stage_breaks_ties=False))
+        scores = model.score(rows.names, rows.values, rows.offsets)
         return ranked(rows.topics, rows.offsets, rows.docnos, scores, self.name)
 
     def rerank(self, matrix: tables.Source) -> Any:

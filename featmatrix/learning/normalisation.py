@@ -46,11 +46,13 @@ class Raw(Normalisation):
 class TopicScale(Normalisation):
     """Standard scores within each topic, cut at ±`limit`. A missing value is 0, the topic's mean.
 
-    The mean and deviation are those of the first `depth` rows. A judged pool and a top 1,000 begin with much
+    The mean and deviation are those of the top `depth` rows. A judged pool and a top 1,000 begin with much
     the same documents, so a model carries from one to the other.
     """
 
     depth: int | None
+    anchor: int | None = None
+    """The column that says which rows are the top. Without one, they are the first."""
     limit: float = 5.0
     unscaled: tuple[int, ...] = ()
     """Columns that describe the topic, and that standard scores would wipe out."""
@@ -62,7 +64,16 @@ class TopicScale(Normalisation):
         if not len(sizes):
             return values.astype(np.float32)
         heads = np.minimum(sizes, self.depth or sizes.max())
-        head = values.take(ranges(starts, heads), axis=1)
+        order = np.arange(values.shape[1])
+        if self.anchor is not None:
+            keys = np.nan_to_num(values[self.anchor], nan=-np.inf)
+            if (keys[1:] > keys[:-1])[rank_in_group(offsets)[1:] > 0].any():
+                order = GroupSorter(offsets).descending(keys)
+            # Rows that tie with the last are all taken, so that their order does not matter.
+            heads = np.add.reduceat(
+                keys >= np.repeat(keys[order[starts + heads - 1]], sizes), starts, dtype=np.int64
+            )
+        head = values.take(order[ranges(starts, heads)], axis=1)
         firsts, is_missing = offsets_of(heads)[:-1], np.isnan(head)
         head[is_missing] = 0
         known = np.add.reduceat(~is_missing, firsts, axis=1, dtype=np.int32) if is_missing.any() else heads

@@ -9,9 +9,10 @@ from featmatrix.arrays import Floats, rank_in_group, take_groups
 from featmatrix.formats.columns import take
 from featmatrix.formats.matrix import Matrix
 from featmatrix.formats.runs import Run, ranked
-from featmatrix.learning.fitting import Learner, Options, fit
+from featmatrix.learning.fitting import Learner, OneFeature, Options, fit
 from featmatrix.learning.model import Model
 from featmatrix.learning.splits import folds_of
+from featmatrix.spec import Spec
 from featmatrix.workers import Workers
 
 _CELLS_SIDE_BY_SIDE = 50_000_000
@@ -53,7 +54,9 @@ def run_trials(
     scored = [] if plan.folds else [topic for part in parts for topic in plan.parts[part]]
     jobs = [(name, plan.train, scored) for name, trial in trials.items() if trial.keeps_model or not folds]
     jobs += [(name, train, test) for name in trials for train, test in folds]
-    at_once = min(options.jobs, len(jobs)) if matrix.values.size <= _CELLS_SIDE_BY_SIDE else 1
+    # A user's estimator has threads of its own, and may not bear being fitted twice at once.
+    are_ours = all(isinstance(trial.learner, Spec | OneFeature) for trial in trials.values())
+    at_once = min(options.jobs, len(jobs)) if are_ours and matrix.values.size <= _CELLS_SIDE_BY_SIDE else 1
     each = replace(options, jobs=max(options.jobs // at_once, 1))
 
     def run(job: tuple[str, list[str], list[str]]) -> Model:
@@ -74,4 +77,4 @@ def run_of(matrix: Matrix, scores: Floats, topics: list[str], name: str) -> Run:
 
 
 def first_stage_scores(matrix: Matrix) -> Floats:
-    return -1.0 - rank_in_group(matrix.offsets)
+    return (-1 - rank_in_group(matrix.offsets)).astype(np.float64)

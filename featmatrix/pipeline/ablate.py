@@ -11,7 +11,7 @@ from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.matrix import Matrix
 from featmatrix.formats.output import file_name, staged
 from featmatrix.formats.tables import Source
-from featmatrix.learning.fitting import OneFeature, is_ranked
+from featmatrix.learning.fitting import OneFeature
 from featmatrix.learning.trials import Trial, run_of, run_trials
 from featmatrix.pipeline.train import baseline_scores, first_stage_name, learners_of, prepared, write_runs
 from featmatrix.pipeline.training_data import columns_of, items_of
@@ -91,7 +91,7 @@ def run_ablation(study: Study, settings: TrainSettings, output: PathLike | None 
         trials = {f"{column} alone": Trial(OneFeature(column), [column], False) for column in alone}
         trials |= {name: Trial(learner, columns, False) for name, columns in sets.items()}
         fixed = baseline_scores(matrix)
-        stage = [first_stage_name(matrix)] if is_ranked(matrix) else list(fixed)
+        stage = [first_stage_name(matrix)] if matrix.is_ranked else list(fixed)
         scores = {name: fixed[name] for name in stage} | run_trials(matrix, trials, plan, options, [part])[1]
 
         names = {name: "ablate." + file_name(name.replace(" + ", "+").replace(" - ", "-")) for name in scores}

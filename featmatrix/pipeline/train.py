@@ -22,7 +22,7 @@ from featmatrix.formats.runs import Run, write_run
 from featmatrix.formats.tables import Source, is_path
 from featmatrix.learning import LEARNERS, Model
 from featmatrix.learning.estimators import Fitted
-from featmatrix.learning.fitting import Learner, OneFeature, Options, is_ranked
+from featmatrix.learning.fitting import Learner, OneFeature, Options
 from featmatrix.learning.trials import Plan, Trial, first_stage_scores, run_of, run_trials
 from featmatrix.pipeline.training_data import (
     built_matrix,
@@ -131,7 +131,7 @@ def baseline_scores(matrix: Matrix) -> dict[str, Floats]:
     for column in [name for name in matrix.names if name.casefold() == "bm25"][:1]:
         values = matrix.column(column)
         scores[column] = np.where(np.isnan(values), np.fmin.reduce(values, initial=0) - 1, values)
-    if is_ranked(matrix):
+    if matrix.is_ranked:
         scores.setdefault(first_stage_name(matrix), first_stage_scores(matrix))
     return scores
 
@@ -234,8 +234,8 @@ def run_training(
         models, scores = run_trials(matrix, trials, plan, options, list(plan.parts))
         scores = fixed | scores
         parts = {name: _part(matrix, scores, topics, settings) for name, topics in plan.parts.items()}
-        best = None if fixed else models.pop(BEST_FEATURE, None)
-        training = Training(matrix, models, parts, next(iter(scores)), settings, best and best.learner)
+        best = models.pop(BEST_FEATURE).learner if not fixed and BEST_FEATURE in models else None
+        training = Training(matrix, models, parts, next(iter(scores)), settings, best)
         return training if output is None else _written(training, Path(output), sources, command)
 
 

@@ -1,5 +1,6 @@
 """From the flags of `train` and `ablate` to one matrix, its topics' roles, and its columns."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,11 +13,11 @@ import pyarrow as pa
 from featmatrix.arrays import offsets_of
 from featmatrix.errors import InputError, count, notice, shorten, some, unknown
 from featmatrix.formats import tables
-from featmatrix.formats.files import PathLike, open_bytes, read_blocks, read_text
+from featmatrix.formats.files import PathLike, read_blocks
 from featmatrix.formats.ids import match_ids, match_topics
 from featmatrix.formats.matrix import FILE_NAME, Matrix, read_matrix
-from featmatrix.formats.matrix_sources import is_letor
-from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.matrix_sources import is_letor, is_parquet
+from featmatrix.formats.qrels import Qrels, read_qrels
 from featmatrix.formats.tables import Source
 from featmatrix.learning.splits import in_order, random_split
 from featmatrix.learning.trials import Plan
@@ -49,11 +50,10 @@ def holds_rows(source: Source) -> bool:
         is_labelled = tables.is_frame(source) and "label" in source.columns
         others = set(source.columns) - {"qid", "query", "docno", "label", "iteration"} if is_labelled else ()
         return isinstance(source, Matrix) or bool(others)
-    if not Path(source).is_file():
+    if not os.path.isfile(source):  # noqa: PTH113 (a typed list may be too long for a path)
         return False
-    with open_bytes(source) as stream:
-        if stream.read(4) == b"PAR1":
-            return True
+    if is_parquet(source):
+        return True
     head = next(read_blocks(source, 1 << 16), b"").decode(errors="replace").splitlines()
     return is_letor(source) or tables.find_header(head, {"topic": ("qid",), "label": ("label",)}) is not None
 
@@ -78,6 +78,15 @@ def read_data(
         raise InputError("there are no feature columns", names[0])
     if unjudged := [topic for topic in matrix.topics if topic not in judged]:
         notice(f"Left out {count(len(unjudged), 'topic')} with no judgments: {some(unjudged)}.")
+
+    if (
+        not matrix.recipe
+        and np.array_equal(matrix.qrels.labels, matrix.labels[matrix.judged])
+        and not matrix.judged.all()
+    ):
+        notice(
+            "This matrix does not carry its qrels, so measures know only the relevant documents among its rows."
+        )
 
     chosen = {}
     for role, sources in roles.items():
@@ -120,16 +129,10 @@ def _topics_named(sources: list[Source], matrix: Matrix, flag: str) -> set[str]:
     topics: set[str] = set()
     typed: list[str] = []
     for source in sources:
-        if tables.is_path(source) and Path(source).exists():
-            ids = _ids_in_file(source, matrix)
-        elif tables.is_path(source) or np.isscalar(source):
+        if np.isscalar(source) and not (tables.is_path(source) and os.path.exists(source)):  # noqa: PTH110
             typed += filter(None, re.split(r"\s*,\s*", tables.cell_text(source).strip()))
             continue
-        else:
-            column = tables.frame_columns(source, {"topic": tables.TOPIC_NAMES}, f"the topics of {flag}")[
-                "topic"
-            ]
-            ids = list(dict.fromkeys(tables.text_column(column).to_pylist()))
+        ids = _ids_in(source, matrix)
         name = tables.source_name(source, f"the frame of {flag}")
         matched = match_topics(ids, matrix.topics, name, "the matrix")
         if lacking := [one for one in ids if one not in matched]:
@@ -141,32 +144,26 @@ def _topics_named(sources: list[Source], matrix: Matrix, flag: str) -> set[str]:
     return topics | set(matched.values())
 
 
-def _ids_in_file(path: Source, matrix: Matrix) -> list[str]:
-    lines = [
-        re.findall(r'[^\s,;"]+', line) for line in read_text(path).splitlines() if not line.startswith("#")
-    ]
-    words = list(dict.fromkeys(word for line in lines for word in line))
-    is_list = not any(word.startswith(("<", "{", ".I")) for word in words) and all(
-        len(line) <= 1 for line in lines
-    )
-    if (
-        is_list
-        or all(word.isdecimal() for word in words)
-        or len(match_ids(words, matrix.topics)) == len(words)
-    ):
-        return [
-            word
-            for word in words
-            if tables.folded(word) not in ("id", *map(tables.folded, tables.TOPIC_NAMES))
-        ]
-    from featmatrix.formats.topics import read_topics
+def _ids_in(source: Source, matrix: Matrix) -> list[str]:
+    from featmatrix.formats.topics import read_topic_ids, read_topics
 
-    # The text settles it where the matrix numbers its topics otherwise, as it does after --topic-ids position.
-    texts, by_text = read_topics(path), {text: topic for topic, text in matrix.queries.items()}
-    spelling = match_ids(list(texts), matrix.topics)
+    if tables.is_path(source) and "qrel" in Path(source).name.lower():
+        return read_qrels(source).topics
+    ids = read_topic_ids(source)
+    try:
+        texts = read_topics(source) if matrix.queries else {}
+    except InputError:  # It is a plain list.
+        return ids
+    # The text settles it where the matrix numbers its topics otherwise, as after --topic-ids position.
+    by_text, spelling = (
+        {text: topic for topic, text in matrix.queries.items() if text},
+        match_ids(ids, matrix.topics),
+    )
     return [
-        topic if matrix.queries.get(spelling.get(topic, "")) == text else by_text.get(text, topic)
-        for topic, text in texts.items()
+        one
+        if matrix.queries.get(spelling.get(one, "")) == texts.get(one)
+        else by_text.get(texts.get(one, ""), one)
+        for one in ids
     ]
 
 
@@ -204,6 +201,8 @@ def _joined(pieces: list[Matrix], sources: list[str]) -> Matrix:
     holders = Counter(name for piece in pieces for name in piece.names)
     if all(name.isdecimal() for name in holders):  # A LETOR file may leave zeros out.
         names = sorted(holders, key=int)
+        if partial := [name for name in names if holders[name] < len(pieces)]:
+            notice(f"Features that some files never give count as 0 there: {some(partial, 10)}.")
     else:
         names = [name for name, held in holders.items() if held == len(pieces)]
         if not names:

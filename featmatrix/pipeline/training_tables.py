@@ -43,7 +43,8 @@ def training_tables(training: "Training") -> list[Table]:
         notes.append(f"best_feature is the column that is best alone on the training topics{which}.")
     if training.held_out == "test" and len(held_out.topics) < FEW_TOPICS:
         notes.append(
-            f"A test on {count(len(held_out.topics), 'topic')} says little: --folds 5 tests on all, with a confidence interval."
+            f"A test on {count(len(held_out.topics), 'topic')} says little: "
+            "--folds 5 tests on all, with a confidence interval."
         )
     if training.held_out not in ("test", "cv"):
         notes.append("No topic was held out for a test, so these figures flatter the model.")

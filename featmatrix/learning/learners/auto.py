@@ -38,7 +38,7 @@ def auto(task: Task) -> Form:
             return _blend(task, [(1 - share, curves), (share, trees)])
     if task.deployable:
         return smooth(task)
-    return _blend(task, [(0.6, smooth(task)), (0.3, lambdamart(task, min_trees=50)), (0.1, linear(task))])
+    return _blend(task, [(0.65, smooth(task)), (0.25, lambdamart(task, min_trees=50)), (0.1, linear(task))])
 
 
 def _with_held_out(task: Task) -> Task | None:
@@ -55,7 +55,7 @@ def _with_held_out(task: Task) -> Task | None:
 
 def _free_trees(task: Task, trees: int | None = None) -> Trees:
     if task.train.evidence >= AMPLE:
-        return lambdamart(task, trees=trees)
+        return lambdamart(task, trees=trees, leaves=64, patience=30)
     return lambdamart(
         task, trees=trees, leaves=24, columns=0.7, monotone=False, random_splits=False, patience=20
     )

@@ -21,7 +21,7 @@ def coordinate_ascent(
     total = np.zeros(len(inputs))
     for _ in range(restarts):
         weights = correlations / (abs(correlations).sum() or 1)
-        scores = Linear(weights).score(inputs)
+        scores = (weights[:, None] * inputs).sum(axis=0)
         best = train.evaluator.mean(scores, task.measure)
         for feature in np.concatenate([random.permutation(np.flatnonzero(factors)) for _ in range(passes)]):
             steps = np.array([*_STEPS, 0]) * abs(weights).sum() * (-1 if correlations[feature] < 0 else 1)

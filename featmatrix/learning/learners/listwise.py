@@ -26,8 +26,8 @@ def listnet(task: Task, *, l2: Positive = 10.0, depth: Count = 200) -> Linear:
     return Linear(_softmax_weights(train, inputs, task.directions, l2) * factors)
 
 
-@LEARNERS.register(grid={"l2": (3, 40, 120)})
-def additive(task: Task, *, l2: Positive = 12.0, depth: Count = 200) -> Curves:
+@LEARNERS.register(grid={"l2": (2, 30, 100)})
+def additive(task: Task, *, l2: Positive = 8.0, depth: Count = 200) -> Curves:
     """ListNet's loss on a sum of curves, one a feature, each straight but for two bends."""
     if task.deployable:
         raise InputError("no search engine runs the learner additive: with --deployable, choose another")

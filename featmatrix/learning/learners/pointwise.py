@@ -67,14 +67,14 @@ def ranksvm(task: Task, *, c: Positive = 0.01, depth: Count = 100) -> Linear:
     return Linear(_fitted(machine, (inputs[:, better] - inputs[:, worse]) * signs, signs).coef_[0] * factors)
 
 
-@LEARNERS.register(grid={"hidden": (8, 32), "l2": (0.01, 0.1, 1)})
+@LEARNERS.register(grid={"hidden": (8, 32), "l2": (0.03, 0.3, 3)})
 def mlp(
     task: Task,
     *,
     hidden: Annotated[int, Range(1, 4096)] = 16,
     layers: Annotated[int, Range(1, 10)] = 1,
-    l2: NonNegative = 0.3,
-    steps: Count = 2000,
+    l2: NonNegative = 1.0,
+    steps: Count = 1000,
     depth: Count = 300,
 ) -> Network:
     """A small neural network that tells relevant documents from the others."""
