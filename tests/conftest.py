@@ -38,3 +38,10 @@ def cli(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def small_segments(monkeypatch):
+    """Cut even a tiny collection into many segments and shards."""
+    monkeypatch.setattr("featmatrix.index.tasks.MAX_DOCUMENTS", 4)
+    monkeypatch.setattr("featmatrix.index.scope.SHARD_DOCUMENTS", 8)

@@ -46,7 +46,7 @@ def _tune_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 128 << 20)
+        libc.mallopt(trim_threshold, 64 << 20)
         libc.mallopt(mmap_threshold, 32 << 20)
 
 

@@ -27,21 +27,22 @@ def _file(model: str, *names: str) -> Path | None:
     if Path(model).is_dir():
         return next((path for name in names if (path := Path(model, name)).is_file()), None)
     hub = import_extra("huggingface_hub", "neural")
-    try:
-        for name in names:
-            if isinstance(cached := hub.try_to_load_from_cache(model, name), str):
-                return Path(cached)
-            try:
-                if cached is None:
-                    return Path(hub.hf_hub_download(model, name))
-            except hub.errors.EntryNotFoundError as error:
-                if isinstance(error, hub.errors.LocalEntryNotFoundError):
-                    raise
-    except Exception as error:  # The hub's client raises its own kinds, and those of its HTTP library.
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"the model '{model}' is no folder, and could not be fetched from the hub ({cause})"
-        ) from None
+    for name in names:
+        cached = (
+            None
+            if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model)
+            else hub.try_to_load_from_cache(model, name)
+        )
+        try:
+            if isinstance(cached, str | None):
+                return Path(cached or hub.hf_hub_download(model, name))
+        except Exception as error:  # The hub's client raises its own kinds, and those of its HTTP library.
+            answer = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+            if getattr(answer, "status_code", None) not in (403, 404):
+                cause = str(error).strip().partition("\n")[0]
+                raise InputError(
+                    f"the model '{model}' is no folder, and the hub did not give it ({cause})"
+                ) from None
     return None
 
 
@@ -50,8 +51,11 @@ class Transformer:
         runtime, tokenizers = import_extra("onnxruntime", "neural"), import_extra("tokenizers", "neural")
         weights, vocabulary = _file(model, "onnx/model.onnx", "model.onnx"), _file(model, "tokenizer.json")
         if not weights or not vocabulary:
-            raise InputError(f"the model '{model}' needs model.onnx (or onnx/model.onnx) and tokenizer.json")
+            raise InputError(
+                f"no folder or hub model '{model}' was found with tokenizer.json and model.onnx or onnx/model.onnx"
+            )
         self.name, self.lock = model, threading.Lock()
+        self._pools_first: bool | None = None
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # A batch to each core is quicker than all cores to each batch.
         try:
@@ -94,15 +98,18 @@ class Transformer:
         return rows[np.argsort(np.concatenate(batches))].astype(np.float32)
 
     def embed(self, texts: Sequence[Text]) -> Singles:
-        pooling = _file(self.name, "1_Pooling/config.json")
-        by_first = bool(pooling and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token"))
+        if self._pools_first is None:
+            pooling = _file(self.name, "1_Pooling/config.json")
+            self._pools_first = bool(
+                pooling and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
+            )
 
         def pool(states: Singles) -> Singles:
             if states.ndim == 2 and states.shape[1] <= 2:
                 raise InputError(
                     f"the model '{self.name}' gives scores and not embeddings: use cross_encoder"
                 )
-            return states if states.ndim == 2 else states[:, 0] if by_first else states.mean(axis=1)
+            return states if states.ndim == 2 else states[:, 0] if self._pools_first else states.mean(axis=1)
 
         return self._run(texts, pool)
 

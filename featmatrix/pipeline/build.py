@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_FEATURES = "rich"
-_TERMS_A_BATCH = 6_000_000
+_TERMS_A_BATCH = 5_000_000
 _TERMS_A_ROW = 60
 """A row's values take about the memory of this many of its document's terms."""
 

@@ -148,7 +148,7 @@ def search_run(
         path = Path(output) / "runs" / f"{name}.run"
     with (
         searching(given, [spec], output, settings) as job,
-        staged(job.files) as staging,
+        staged(job.files, durable=False) as staging,
         ExitStack() as stack,
     ):
         file = None if path is None else stack.enter_context(staging.open(path))

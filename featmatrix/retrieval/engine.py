@@ -121,17 +121,17 @@ def score(scope: Scope, queries: Sequence[Query], offsets: Longs, documents: Lon
 
 
 def _best(queries: Sequence[Query], depth: int, shards: Iterator[Shard]) -> tuple[Longs, Floats, Ints]:
-    counts = np.zeros(len(queries), np.int64)
-    scores, ranks = np.empty(len(queries) * depth), np.empty(len(queries) * depth, np.int32)
-    pool = np.empty(2 * depth + loops.PUSH_BLOCK + 1), np.empty(2 * depth + loops.PUSH_BLOCK + 1, np.int32)
-    plans = [(start, end, _Plan(queries[start:end])) for start, end in _stretches(queries)]
+    room = 2 * depth + loops.PUSH_BLOCK + 1
+    starts, ends = np.arange(len(queries)) * room, np.arange(len(queries)) * room
+    scores, ranks = np.empty(len(queries) * room), np.empty(len(queries) * room, np.int32)
+    thresholds = np.full(len(queries), np.finfo(float).min)
+    plans = [(slice(*own), _Plan(queries[slice(*own)])) for own in _stretches(queries)]
     for shard in shards:
         own_ranks = shard.index.array("ranks")[shard.documents[0] :]
-        for start, end, plan in plans:
-            best = counts[start:end], scores[start * depth :], ranks[start * depth :]
-            loops.keep_best(*plan.arguments(shard), own_ranks, depth, *best, *pool)
-    starts = np.arange(len(queries)) * depth
-    return best_of_groups(starts, starts + counts, scores, ranks, depth)
+        for own, plan in plans:
+            pools = thresholds[own], starts[own], ends[own], scores, ranks
+            loops.keep_best(*plan.arguments(shard), own_ranks, depth, *pools)
+    return best_of_groups(starts, ends, scores, ranks, depth)
 
 
 def _frequencies(units: Sequence[windows.Window], shards: Iterator[Shard]) -> Floats:

@@ -120,8 +120,8 @@ class _Feedback(OverBase):
 class RelevanceModel(_Feedback):
     """RM3 in Anserini's form, over any base: `terms` terms from the top `docs`; `weight` stays with the topic."""
 
-    docs: Count = 10
-    terms: Count = 20
+    docs: Count = 5
+    terms: Count = 40
     weight: Fraction = 0.5
 
     def shares(self, original: Query) -> tuple[float, float]:

@@ -11,7 +11,6 @@ PUSH_BLOCK = 512
 STACK_SIZE = 256
 
 U = np.uint64  # An unsigned index spares the test for a negative one.
-_LOWEST = np.finfo(np.float64).min
 
 
 @step
@@ -155,18 +154,18 @@ def keep_best(
     touched: Out[Ints],
     ranks: Ints,
     depth: int,
-    best_counts: Out[Longs],
-    best_scores: Out[Floats],
-    best_ranks: Out[Ints],
+    thresholds: Out[Floats],
+    pool_starts: Longs,
+    pool_ends: Out[Longs],
     pool_scores: Out[Floats],
     pool_ranks: Out[Ints],
 ) -> int:
-    """Merge each query's matching documents into its `depth` best so far, of which the worst stands last."""
+    """Add to each query's pool the matching documents that may be among its `depth` best.
+
+    A pool that reaches twice the depth is cut back to it, and its worst score becomes the threshold.
+    """
     for query in range(len(constants)):
-        pooled, kept = best_counts[query], query * depth
-        for i in range(pooled):
-            pool_scores[i], pool_ranks[i] = best_scores[kept + i], best_ranks[kept + i]
-        threshold = pool_scores[depth - 1] if pooled == depth else _LOWEST
+        pool, pooled, threshold = pool_starts[query], pool_ends[query], thresholds[query]
         constant, first_dense, last_dense = constants[query], dense_offsets[query], dense_offsets[query + 1]
         first, last, postings = part_offsets[query], part_offsets[query + 1], 0
         for part in range(first, last):
@@ -198,14 +197,12 @@ def keep_best(
                     score += dense_weights[U(column)] * dense_values[U(dense_starts[U(column)] + document)]
                 pool_scores[U(pooled)], pool_ranks[U(pooled)] = score, ranks[U(document)]
                 pooled += score >= threshold
-            if pooled >= (2 * depth if block + PUSH_BLOCK < count else depth):
-                _select(pool_scores, pool_ranks, 0, pooled, depth)
-                pooled, threshold = depth, pool_scores[depth - 1]
+            if pooled >= pool + 2 * depth:
+                _select(pool_scores, pool_ranks, pool, pooled, pool + depth)
+                pooled, threshold = pool + depth, pool_scores[pool + depth - 1]
         for document in range(len(sums) * is_crowded):
             sums[document], is_touched[document] = 0.0, 0
-        for i in range(pooled):
-            best_scores[kept + i], best_ranks[kept + i] = pool_scores[i], pool_ranks[i]
-        best_counts[query] = pooled
+        pool_ends[query], thresholds[query] = pooled, threshold
     return 0
 
 

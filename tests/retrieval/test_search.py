@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+import featmatrix
+from featmatrix import sample
+from featmatrix.errors import InputError
+from featmatrix.pipeline.sweep import cross_validated
+
+
+def test_a_query_prints_the_top_ten_with_titles(cli):
+    lines = cli("search", "--query", "ferry timetable").stdout.splitlines()
+    assert len(lines) == 12 and "timetable" in lines[2].lower()
+
+
+def test_a_run_is_never_written_over_an_input(cli, tmp_path):
+    (tmp_path / "topics").write_text("1\tferry\n2\tthe\n")
+    assert (
+        "will not be written over" in cli("search", "--topics", "topics", "--run", "topics", status=2).stderr
+    )
+    assert "Nothing was retrieved for 1 topic: 2" in cli("search", "--topics", "topics").stderr
+    assert (tmp_path / "output/runs/bm25.run").read_text().startswith("1 Q0 TW-")
+
+
+def test_sweep_writes_what_search_would_and_replaces_its_own_runs(cli, tmp_path):
+    folder = tmp_path / "output/sweep/bm25"
+    cli("sweep", "--grid", "k1=0.5,2")
+    (folder / "mine.run").write_text("kept")
+    table = cli("sweep", "--grid", "k1=0.9,1.2", "--grid", "b=0.4,0.75").stdout
+    assert len(list(folder.glob("*.run"))) == 5 and (folder / "mine.run").exists()
+    cli("search", "--scorer", "bm25(k1=0.9,b=0.4)", "--run", "one.run")
+    assert (folder / "bm25_k1=0.9_b=0.4.run").read_bytes() == (tmp_path / "one.run").read_bytes()
+    assert cli("eval", "-m", "map", sample.QRELS, "one.run").stdout.split()[-1] in table.splitlines()[3]
+    assert "Cross-validated AP" in table
+
+
+def test_a_grid_reaches_the_base_and_is_checked():
+    table = featmatrix.sweep(grid="docs=2,5 base.mu=100,2000", scorer="rm3(base=sdm)")
+    assert table.shape == (4, 5) and table.AP.nunique() == 4
+    assert table.attrs["cross_validated"] <= table.AP.max() + 1e-12
+    with pytest.raises(InputError, match="unknown bm25 parameter 'k2'"):
+        featmatrix.sweep(grid="k2=1,2")
+
+
+def test_cross_validation_gives_no_credit_for_luck():
+    noise = np.random.default_rng(0).normal(size=(200, 400))
+    assert noise.mean(axis=1).max() > 0.12 > abs(cross_validated(noise, 5, 0))
+    noise[7] += 1
+    assert cross_validated(noise, 5, 0) == pytest.approx(noise[7].mean())
