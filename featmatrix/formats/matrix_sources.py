@@ -95,10 +95,15 @@ def _parquet_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
             parquet = pq.ParquetFile(file, page_checksum_verification=True)
             metadata = parquet.metadata.metadata or {}
             attrs = json.loads(metadata.get(NOTES_KEY.encode(), b"{}"))
-            piece = Piece({}, np.arange(parquet.metadata.num_rows), str(path), is_file=False)
+            rows = len(parquet.read(parquet.schema_arrow.names[-1:]))
+            piece = Piece({}, np.arange(rows), str(path), is_file=False)
 
             def read(names: list[str]) -> list[pa.ChunkedArray]:
-                return [table.column(name) for table in [parquet.read(names)] for name in names]
+                table = parquet.read(names)
+                table.validate(full=True)
+                if not len(table) == rows == parquet.metadata.num_rows:
+                    raise OSError("its columns differ in length")
+                return [table.column(name) for name in names]
 
             notes = Notes.decode(attrs if isinstance(attrs, dict) else {}, str(path))
             # Parquet's checksums leave out the names. A tool that saved the file again may have changed them.

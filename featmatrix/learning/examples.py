@@ -164,6 +164,7 @@ class Task:
     seed: int
     threads: int
     deployable: bool = False
+    shows_progress: bool = False
 
     def enough(self, depth: int, cells: int = 10_000_000) -> Examples:
         """The top rows of a sample of the topics. More values would not change a few hundred weights."""

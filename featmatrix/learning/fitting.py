@@ -45,6 +45,7 @@ class Options:
     tune: bool = False
     deployable: bool = False
     jobs: int = 1
+    shows_progress: bool = False
 
 
 def fit(
@@ -79,6 +80,7 @@ def fit(
         options.seed,
         options.jobs,
         options.deployable,
+        options.shows_progress,
     )
     if isinstance(learner, Spec):
         spec = _tuned(learner, task) if options.tune else learner
@@ -145,7 +147,7 @@ def _tuned(spec: Spec, task: Task) -> Spec:
     for parts in (
         [None] if task.valid else folds_of(task.train.topics, min(INNER_FOLDS, len(place)), task.seed)
     ):
-        inner, held = replace(task, threads=1), task.valid
+        inner, held = replace(task, threads=1, shows_progress=False), task.valid
         if parts is not None:
             train, held = (task.train.select([place[topic] for topic in part]) for part in parts)
             inner = replace(inner, train=train)

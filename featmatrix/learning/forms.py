@@ -42,7 +42,7 @@ def form_from(stored: dict[str, Any], width: int) -> Form:
 
 def _numbers(stored: Any, *shape: int, kind: type = np.float64) -> Array:
     values: Array = np.array(stored, kind)
-    if values.shape != shape or not np.isfinite(values).all():
+    if values.shape != shape or not (abs(values) < 1e200).all():
         raise ValueError("an array has the wrong size, or holds something that is not a number")
     return values
 

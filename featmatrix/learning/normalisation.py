@@ -99,6 +99,10 @@ class Order(Normalisation):
     direction: int
     first_stage_breaks_ties: bool
 
+    def __post_init__(self) -> None:
+        if self.direction not in (1, -1):
+            raise ValueError("a direction is 1 or -1")
+
     def apply(self, by_feature: Floats, offsets: Longs) -> Singles:
         sorter, inputs = GroupSorter(offsets), np.empty(by_feature.shape, np.float32)
         for column, ranks in zip(by_feature, inputs, strict=True):

@@ -56,8 +56,9 @@ def run_trials(
     jobs += [(name, train, test) for name in trials for train, test in folds]
     # A user's estimator has threads of its own, and may not bear being fitted twice at once.
     are_ours = all(isinstance(trial.learner, Spec | OneFeature) for trial in trials.values())
-    at_once = min(options.jobs, len(jobs)) if are_ours and matrix.values.size <= _CELLS_SIDE_BY_SIDE else 1
-    each = replace(options, jobs=max(options.jobs // at_once, 1))
+    is_large = matrix.values.size > _CELLS_SIDE_BY_SIDE
+    at_once = min(options.jobs, len(jobs)) if are_ours and not is_large else 1
+    each = replace(options, jobs=max(options.jobs // at_once, 1), shows_progress=is_large)
 
     def run(job: tuple[str, list[str], list[str]]) -> Model:
         name, train, test = job
@@ -67,7 +68,11 @@ def run_trials(
         scores[name][rows] = model.score(matrix.names, matrix.values, matrix.offsets, topics)
         return model
 
-    fitted = zip(jobs, Workers(at_once).map(run, jobs, "Training" if len(jobs) > 1 else None), strict=True)
+    fitted = zip(
+        jobs,
+        Workers(at_once).map(run, jobs, "Training" if len(jobs) > 2 and not is_large else None),
+        strict=True,
+    )
     return {name: model for (name, train, _), model in fitted if train is plan.train}, scores
 
 

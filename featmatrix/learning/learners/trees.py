@@ -10,6 +10,7 @@ from featmatrix.learning.examples import LEARNERS, Examples, Task
 from featmatrix.learning.forms import Trees
 from featmatrix.learning.lightgbm import MAX_ROWS_IN_TOPIC, booster
 from featmatrix.spec import Count, NonNegative, Range
+from featmatrix.workers import progress
 
 Leaves = Annotated[int, Range(2, 4096)]
 Share = Annotated[float, Range(0, 1, above_low=True)]
@@ -45,7 +46,7 @@ def _grown(
     valid = task.valid if stopping else None
     best, best_count = -np.inf, rounds
     with booster(settings, train, targets, valid) as model:
-        for _ in range(rounds):
+        for _ in progress(range(rounds), "Growing trees" if task.shows_progress else None, rounds):
             count = model.grow()
             if valid is not None and stopping is not None and count >= stopping[0]:
                 quality = valid.evaluator.mean(model.valid_scores(), task.measure)
