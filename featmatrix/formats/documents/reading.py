@@ -11,7 +11,7 @@ import numpy as np
 
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats.columns import string_parts
-from featmatrix.formats.documents.archives import check_expansion, members
+from featmatrix.formats.documents.archives import members
 from featmatrix.formats.documents.batch import DOCNO, MAX_DOCUMENT_BYTES, Batch, Record
 from featmatrix.formats.documents.datasets import read_dataset
 from featmatrix.formats.documents.registry import FORMATS, Format, Origin, ReadOptions
@@ -56,12 +56,10 @@ def next_record(stream: IO[bytes], boundary: re.Pattern[bytes], path: str) -> tu
     return data, len(data)
 
 
-def _blocks(stream: IO[bytes], boundary: re.Pattern[bytes], path: str, size: int) -> Iterator[bytes]:
-    carried, expanded = b"", 0
+def _blocks(stream: IO[bytes], boundary: re.Pattern[bytes], path: str) -> Iterator[bytes]:
+    carried = b""
     while block := carried + stream.read(BLOCK_BYTES):
         more, cut = next_record(stream, boundary, path)
-        expanded += len(block) + cut
-        check_expansion(expanded, size, path)
         yield block + more[:cut]
         carried = more[cut:]
 
@@ -80,7 +78,7 @@ def _read_blocks(
         previous = block
 
 
-def _read_stream(stream: IO[bytes], known: Format, origin: Origin, size: int) -> Iterator[Batch | Record]:
+def _read_stream(stream: IO[bytes], known: Format, origin: Origin) -> Iterator[Batch | Record]:
     if known.one_document:
         yield from known.read(stream, origin)
         return
@@ -91,7 +89,9 @@ def _read_stream(stream: IO[bytes], known: Format, origin: Origin, size: int) ->
         return
     is_wide = head.startswith(_WIDE_MARKS)
     text = io.BytesIO(b"".join(utf8_blocks(buffered, origin.path))) if is_wide else buffered
-    yield from _read_blocks(_blocks(text, known.boundary, origin.path, size), known, origin, is_wide)
+    yield from _read_blocks(
+        origin.bounded(_blocks(text, known.boundary, origin.path)), known, origin, is_wide
+    )
 
 
 def _read_span(part: Part, known: Format, origin: Origin, start: int, end: int) -> Iterator[Batch | Record]:
@@ -109,7 +109,7 @@ def _read_span(part: Part, known: Format, origin: Origin, start: int, end: int) 
 
 def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Record]:
     name, format_name, _ = part.contents[0]
-    origin = Origin(part.path, name, options)
+    origin = Origin(part.path, name, options, size=part.stamp[0])
     if format_name == DATASET:
         yield from read_dataset(origin)
     elif part.span:
@@ -119,9 +119,9 @@ def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Record]:
         for member_name, size, member in members(part.path, part.archive):
             if member_name in wanted:
                 name, known = wanted[member_name]
-                origin = Origin(f"{part.path}/{member_name}", name, options)
+                origin = Origin(f"{part.path}/{member_name}", name, options, size=size)
                 with open_bytes(origin.path, member) as stream:
-                    yield from _read_stream(stream, known, origin, size)
+                    yield from _read_stream(stream, known, origin)
     else:
         # Looking for compression costs as much as reading a small page.
         is_plain_page = FORMATS[format_name].one_document and part.path.endswith(name)
@@ -129,7 +129,7 @@ def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Record]:
             faults_of(part.path),
             open(part.path, "rb") if is_plain_page else open_bytes(part.path) as stream,
         ):
-            yield from _read_stream(stream, FORMATS[format_name], origin, part.stamp[0])
+            yield from _read_stream(stream, FORMATS[format_name], origin)
 
 
 def _checked(batch: Batch, paths: list[str]) -> Batch:

@@ -1,11 +1,12 @@
 """The formats of collections: how each is recognised, cut into blocks and read."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
 
+from featmatrix.formats.documents.archives import check_expansion
 from featmatrix.formats.documents.batch import Batch, Record
 
 
@@ -28,6 +29,16 @@ class Origin:
     options: ReadOptions
     head: str = ""
     """Its first lines."""
+    size: int = 0
+    """As it is stored."""
+
+    def bounded(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """The blocks of its content, unless they grow out of all proportion to its size."""
+        expanded = 0
+        for block in blocks:
+            expanded += len(block)
+            check_expansion(expanded, self.size, self.path)
+            yield block
 
 
 class Claim(IntEnum):

@@ -225,7 +225,7 @@ def read_csv(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
 
 def _csv_rows(stream: IO[bytes], origin: Origin, header: _Header) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_BYTES))
-    blocks = utf8_blocks(stream, origin.path, 4 << 20)
+    blocks = origin.bounded(utf8_blocks(stream, origin.path, 4 << 20))
     every_line = (
         line.decode(errors="replace") for block in blocks for line in block.splitlines(keepends=True)
     )

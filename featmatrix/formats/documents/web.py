@@ -74,14 +74,17 @@ def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
     from warcio.exceptions import ArchiveLoadFailed
     from warcio.statusandheaders import StatusAndHeadersParserException
 
+    blocks = origin.bounded(iter(lambda: stream.read(1 << 16), b""))
+
     class Strict:
         """warcio takes the end of a truncated gzip stream for the end of the archive."""
 
-        tell = stream.tell
+        def tell(self) -> int:
+            return 0
 
-        def read(self, size: int = -1) -> bytes:
+        def read(self, _: int) -> bytes:
             try:
-                return stream.read(size)
+                return next(blocks, b"")
             except EOFError as error:
                 raise OSError(str(error)) from None
 
@@ -133,7 +136,9 @@ def read_html(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
 
 def _claim_text(origin: Origin) -> Claim:
     suffix = PurePosixPath(origin.name).suffix.lower()
-    is_text = suffix in TEXT_SUFFIXES or (not suffix[1:].isalpha() and "\0" not in origin.head)
+    is_text = suffix in TEXT_SUFFIXES or (
+        not suffix[1:].isalpha() and origin.head.strip() and "\0" not in origin.head
+    )
     return Claim.TEXT if is_text else Claim.NONE
 
 
