@@ -20,6 +20,7 @@ from featmatrix.formats.files import STANDARD_INPUT, PathLike, open_bytes, plain
 from featmatrix.formats.matrix import COLUMNS_KEY, NOTES_KEY, Matrix, Notes
 from featmatrix.formats.matrix_rows import Rows, assemble
 from featmatrix.formats.pairs import Piece
+from featmatrix.workers import IN_THIS_THREAD, Workers
 
 _WANTED = {
     "topic": tables.TOPIC_NAMES,
@@ -222,12 +223,17 @@ def _table_rows(
 
     names: list[str] = []
     values = np.empty((len(wanted), len(piece.lines)))
-    step = max(2, _CELLS_AT_ONCE // max(len(piece.lines), 1))
+    workers = Workers() if values.size > _CELLS_AT_ONCE else IN_THIS_THREAD
+    step = max(4, _CELLS_AT_ONCE // max(len(piece.lines), 1))
     for group in (wanted[start : start + step] for start in range(0, len(wanted), step)):
-        for name, cells in zip(group, read(group), strict=True):
-            if features is not None or not _is_text(cells):
-                _copy_numbers(cells, name, piece, values[len(names)])
-                names.append(name)
+        columns = [
+            one
+            for one in zip(group, read(group), strict=True)
+            if features is not None or not _is_text(one[1])
+        ]
+        copies = [(cells, name, piece, values[at]) for at, (name, cells) in enumerate(columns, len(names))]
+        list(workers.map(lambda copy: _copy_numbers(*copy), copies))
+        names += [name for name, _ in columns]
     if features is None and (skipped := [name for name in others if name and name not in {*names, "query"}]):
         notice(f"Columns of {piece.origin} that are not taken as features: {some(skipped, 10)}.")
     labels, judged = np.full(len(piece.lines), np.nan), np.ones(len(piece.lines))

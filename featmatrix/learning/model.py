@@ -22,7 +22,7 @@ from featmatrix.workers import Workers
 
 VERSION = 1
 _KIND = "featmatrix model"
-_CELLS_IN_PIECE = 1 << 21
+_CELLS_IN_PIECE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
