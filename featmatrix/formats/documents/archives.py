@@ -52,15 +52,18 @@ def members(path: str, kind: str) -> Iterator[tuple[str, int, IO[bytes]]]:
 def _zip_members(path: str) -> Iterator[tuple[str, int, IO[bytes]]]:
     import zipfile
 
-    with faults_of(path), zipfile.ZipFile(path) as archive:
-        for entry in archive.infolist():
-            if entry.is_dir():
-                continue
-            try:
-                member = archive.open(entry)
-            except (RuntimeError, UnicodeError) as error:  # Encrypted, or packed in a way that Python lacks.
-                raise InputError(str(error), path) from None
-            yield entry.filename, entry.file_size, member
+    with faults_of(path), Path(path).open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            for entry in archive.infolist():
+                if not entry.filename.endswith("/"):
+                    yield entry.filename, entry.file_size, archive.open(entry)
+        except (
+            RuntimeError,
+            ValueError,
+            OSError,
+        ) as error:  # Such as a password, or a method that Python lacks.
+            raise InputError(f"this zip archive cannot be read ({error})", path) from None
 
 
 def _tar_members(path: str) -> Iterator[tuple[str, int, IO[bytes]]]:

@@ -90,6 +90,7 @@ def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
 
     try:
         records = ArchiveIterator(Strict())
+        records.INC_RECORD = ""  # Its warning of a wrong Content-Length, which ClueWeb09 has by the million.
         for record in records:
             about, http = record.rec_headers, record.http_headers
             headers = {"content-type": record.content_type or "", "date": about.get_header("WARC-Date", "")}
