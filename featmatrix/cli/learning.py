@@ -155,6 +155,7 @@ def ablate(
     alone: Alone = None,
     model: Annotated[str, typer.Option("--model", metavar="SPEC", help="The learner.")] = TrainSettings.model,
     matrix: Matrices = None,
+    features: Columns = None,
     seed: Seed = TrainSettings.seed,
     folds: Folds = None,
     train: TrainTopics = None,

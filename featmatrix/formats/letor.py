@@ -24,7 +24,7 @@ MAX_FEATURES = 10_000
 MAX_SPARSITY = 200
 """A matrix is dense, so a large file must give at least one value in this many."""
 
-FEATURE_NAME = re.compile(rb"^# feature (\d{1,9}): (.+?)\r?$", re.MULTILINE)
+FEATURE_NAME = re.compile(rb"^# feature (\d{1,9}): (.*\S)", re.MULTILINE)
 _DOCNO = r"(?i)(?:^|[\s#,])(?:docid|doc_id|docno)\s*[=:]\s*(?P<docno>\S+)"
 _FIRST_WORD = r"^\s*(?P<docno>\S+)"
 _ORIGINAL_QID = r"^docid = \S+ topic = (?P<topic>\S+)"
@@ -74,6 +74,7 @@ def read_letor(path: PathLike) -> tuple[LetorRows, dict[int, str]]:
 def _numbered_blocks(path: PathLike) -> Iterator[tuple[bytes, int]]:
     line = 1
     for block in read_blocks(path, _BLOCK_BYTES):
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
         yield block, line
         line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
@@ -127,7 +128,6 @@ class _Block:
     def __init__(self, block: bytes, path: PathLike, first_line: int):
         # LETOR's own files write a missing value as NULL.
         block = block.replace(b":NULL", b":NaN") if b"L" in block else block
-        block = block if b"\n" in block[:-1] else block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self.data = np.frombuffer(bytearray(b"\n" + block + b"\n"), np.uint8)
         self.newlines = np.flatnonzero(self.data == ord("\n"))
         self.path, self.first_line = path, first_line

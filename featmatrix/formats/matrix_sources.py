@@ -29,8 +29,10 @@ _WANTED = {
     "judged": ("judged",),
 }
 _OPTIONAL = ("docno", "label", "judged")
-_BOOKKEEPING = re.compile(r"|docid|rank|iteration|index|level_0|Unnamed: \d+|__index_level_\d+__")
-"""Numbers that pandas and PyTerrier add to a frame, and that say nothing about a document."""
+_BOOKKEEPING = re.compile(
+    r"(?i)|(doc|query)_?id|rank|iteration|index|level_0|Unnamed: \d+|__index_level_\d+__|relevance|rel|grade"
+)
+"""Numbers that pandas and PyTerrier add to a frame, and second copies of the ids or the label."""
 _MISSING = r"(?i)^(|na|n/a|#n/a|null|none|\?)$"
 _NUMBER = r"^[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?$"
 _CELLS_AT_ONCE = 1 << 24
@@ -55,7 +57,7 @@ def is_parquet(path: PathLike) -> bool:
 
 def is_letor(path: PathLike) -> bool:
     """Whether the first line that is not a comment starts with a label and a `key:`."""
-    first = re.search(rb"(?m)^[ \t]*[^#\s].*", next(read_blocks(path, 1 << 20), b""))
+    first = re.search(rb"(?m)^[ \t]*[^#\s].*", next(read_blocks(path, 1 << 20), b"").replace(b"\r", b"\n"))
     return (
         first is not None
         and re.match(rb"\s*[^\s,;]+[ \t]+(qid:|\d+:[-+.\d]+\s)", first[0] + b" ") is not None
@@ -165,10 +167,11 @@ def _delimited_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
     names = tables.split_line(head[header.line - 1], header.delimiter)
     keys = [str(at) for at in range(len(names))]
     misfits: list[Any] = []
+    blanks: list[Any] = []
 
     def on_misfit(row: Any) -> str:
-        misfits.append(row)
-        return "error"
+        (misfits if row.text.strip(f" \t{header.delimiter}") else blanks).append(row)
+        return "error" if misfits else "skip"
 
     try:
         table = csv.read_csv(
@@ -194,7 +197,10 @@ def _delimited_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
     for role in ("topic", "docno"):
         if (at := header.places.get(role)) is not None:  # Undo what kept it from being a formula.
             columns[at] = pc.replace_substring_regex(columns[at], r"^'([=+\-@])", r"\1")
-    piece = Piece({}, filled + header.line + 1, str(path), delimiter=header.delimiter)
+    lines = np.setdiff1d(
+        np.arange(len(table) + len(blanks)) + header.line + 1, [row.number for row in blanks]
+    )
+    piece = Piece({}, lines[filled], str(path), delimiter=header.delimiter)
     return _table_rows(
         names, lambda some: [columns[names.index(name)] for name in some], piece, features, None
     )
@@ -218,8 +224,13 @@ def _table_rows(
         raise InputError("there are no rows", piece.origin)
     fixed = dict(zip(roles, map(whole, read(list(roles.values()))), strict=True))
     others = [name for name in header if name not in roles.values()]
+
+    def is_bookkeeping(name: str) -> bool:
+        is_built = notes is not None and name in notes.recipe.get("directions", ())
+        return not is_built and _BOOKKEEPING.fullmatch(name) is not None
+
     wanted = _chosen(others, features, piece.origin)
-    wanted = [name for name in wanted if features is not None or not _BOOKKEEPING.fullmatch(name)]
+    wanted = [name for name in wanted if features is not None or not is_bookkeeping(name)]
 
     names: list[str] = []
     values = np.empty((len(wanted), len(piece.lines)))

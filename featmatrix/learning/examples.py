@@ -132,7 +132,7 @@ class Examples:
         if self.sizes.max() <= most:
             return self
         kind = 2 * group_of(self.offsets) + self.is_better
-        order = np.lexsort((np.random.default_rng(seed).random(len(self)), kind))
+        order = np.argsort(kind + np.random.default_rng(seed).random(len(self)) / 2)
         counts = np.bincount(kind, minlength=2 * len(self.topics))
         allowed = np.maximum(most // 2, most - counts.reshape(-1, 2)[:, ::-1].ravel())
         wanted = np.zeros(len(self), bool)

@@ -29,7 +29,7 @@ def read(tmp_path):
         CLEAN.rstrip(),
         gzip.compress(CLEAN.encode()),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
-        CLEAN.replace("\n", "\r"),
+        "# note\r" + CLEAN.replace("\n", "\r"),
         CLEAN.replace(" ", "\t").encode("utf-8-sig"),
         "# qid:2: rambo\n\n" + CLEAN.replace("\n", " \n\n  "),
         CLEAN.replace("#docid = ", "# "),

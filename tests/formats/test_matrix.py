@@ -137,6 +137,7 @@ CSV = "qid,docno,f,label\n2,007,0.5,1\n10,NA,,0\n2,7,1.5,0\n"
     [
         CSV.encode(),
         CSV.replace("\n", "\r\n").encode("utf-16"),
+        CSV.replace("\n", "\n  \n").encode(),
         CSV.replace(",", "\t").encode("utf-8-sig"),
         b"My matrix;;;\n\nQuery ID;Doc_ID;f;Relevance\n2;007;0,5;1,0\n;;;\n\n10;NA;#N/A;0\n2; 7 ;1,5;0",
         b',qid,query,docno,f,label\n0,2,"a, b",007,0.5,1\n1,10,c,NA,nan,0\n2,2,"a, b",7,1.5,0\n',
@@ -158,6 +159,7 @@ def test_delimited_text_as_people_save_it(tmp_path, content):
         ("2,x,inf,0", "line 5: the feature 'f' is infinite"),
         ("2,7,1,0", "line 5: topic 2 has the docno '7' twice, here and on line 4"),
         ("2,x,1", "line 5: this row has 3 cells"),
+        (" \n2,x,1,0.5", "line 6: the label"),
         (",x,1,0", "line 5: the topic is empty"),
     ],
 )
@@ -169,7 +171,9 @@ def test_a_bad_row_is_refused_with_its_line(tmp_path, line, message):
 
 def test_a_pyterrier_frame_gives_its_score_and_features_and_not_its_bookkeeping():
     frame = pd.DataFrame({"qid": [1, 1], "query": "q", "docid": [5, 9], "docno": ["a", "b"], "rank": [0, 1]})
-    frame = frame.assign(score=[2.0, 1.0], features=[np.array([3, 4]), np.array([5, 6])], label=[1, np.nan])
+    frame = frame.assign(
+        score=[2.0, 1.0], features=[np.array([3, 4]), np.array([5, 6])], label=[1, np.nan], relevance=[1, 0]
+    )
     read = read_matrix(frame)
     assert (read.names, read.values.tolist()) == (["score", "1", "2"], [[2, 3, 4], [1, 5, 6]])
     assert read.judged.tolist() == [True, False]

@@ -78,6 +78,11 @@ def test_a_topic_of_10001_candidates():
     assert min(figure(training, "lambdamart"), figure(training, "auto")) > 0.8
 
 
+def test_a_large_matrix_is_thinned_and_still_learned():
+    training = train(replace(made_matrix(5, 1000), recipe={}), "lambdamart(rows=100)")
+    assert training.model.form.trees[0].rows.sum() == 4 * 250 and figure(training, "lambdamart") > 0.8
+
+
 def test_shuffled_labels_give_linear_no_gain():
     matrix, random = made_matrix(100), np.random.default_rng(0)
     shuffled = with_labels(matrix, random.permuted(matrix.labels.reshape(100, -1), axis=1).ravel())

@@ -18,6 +18,8 @@ Rounds = Annotated[int, Range(1, 100_000)]
 
 MODERATE, AMPLE = 700, 3000
 """Amounts of `Examples.evidence` at which LambdaMART's defaults loosen."""
+_FEWEST_IN_TOPIC = 250
+"""A very large matrix loses rows from its long topics, but none is cut below this."""
 _ROWS_FOR_THREADS = 200_000
 """On fewer rows, LightGBM's threads spend their time waiting for each other."""
 
@@ -78,12 +80,15 @@ def lambdamart(
     monotone: bool | None = None,
     random_splits: bool | None = None,
     depth: Count | None = None,
+    rows: Count = 2_000_000,
     min_trees: Rounds = 1,
     patience: Rounds = 50,
 ) -> Trees:
     """LambdaMART (Burges, 2010) by LightGBM. With few topics its trees are small, monotone and randomised."""
     size = int(np.searchsorted([MODERATE, AMPLE], task.train.evidence, "right"))
-    train = task.train.head(depth or (100, 200, 1000)[size]).thinned(MAX_ROWS_IN_TOPIC, task.seed)
+    train = task.train.head(depth or (100, 200, 1000)[size])
+    in_topic = MAX_ROWS_IN_TOPIC if len(train) <= rows else max(rows // len(train.topics), _FEWEST_IN_TOPIC)
+    train = train.thinned(min(in_topic, MAX_ROWS_IN_TOPIC), task.seed)
     gains, levels = np.unique(train.gains, return_inverse=True)
     return _grown(
         task,
