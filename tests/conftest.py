@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -45,3 +46,19 @@ def small_segments(monkeypatch):
     """Cut even a tiny collection into many segments and shards."""
     monkeypatch.setattr("featmatrix.index.tasks.MAX_DOCUMENTS", 4)
     monkeypatch.setattr("featmatrix.index.scope.SHARD_DOCUMENTS", 8)
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Run a script in an empty folder, with this environment's programs first on PATH."""
+
+    def run(script):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        command = ["bash", "-euo", "pipefail", "-c", script]
+        result = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        assert result.returncode == 0, f"{script}\n{result.stderr}"
+        return result.stdout
+
+    return run

@@ -38,14 +38,22 @@ def build(
 @commands.command()
 @with_flags
 def index(
-    collection: CollectionPaths = None, output: Output = DEFAULT_OUTPUT, **settings: Unpack[IndexSettings]
+    collection: CollectionPaths = None,
+    log_pagerank: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write ln(PageRank) as a file for --prior.")
+    ] = None,
+    output: Output = DEFAULT_OUTPUT,
+    **settings: Unpack[IndexSettings],
 ) -> None:
     """Index a collection ahead of time. Other commands do so themselves when they must."""
     from featmatrix.pipeline.collection import Index
 
     if not collection and not settings.get("dataset"):
         raise InputError("give --collection or --dataset")
-    print(Index(collection or None, output=output, **settings).summary)
+    opened = Index(collection or None, output=output, **settings)
+    print(opened.summary)
+    if log_pagerank:
+        opened.write_log_pagerank(log_pagerank)
 
 
 @commands.command()

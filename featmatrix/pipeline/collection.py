@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pyarrow as pa
 
 from featmatrix.errors import InputError, import_extra
@@ -20,7 +21,7 @@ from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, INLINK, TITLE,
 from featmatrix.formats.documents.registry import ReadOptions
 from featmatrix.formats.documents.tabular import as_text, required_roles
 from featmatrix.formats.files import PathLike, assume_encoding, read_text
-from featmatrix.formats.output import locked
+from featmatrix.formats.output import locked, staged
 from featmatrix.index import reader
 from featmatrix.index.building import Collection, open_index
 from featmatrix.index.segment import TEXT
@@ -221,6 +222,15 @@ class Index(reader.Index):
 
         is_query = isinstance(topics, str) and (len(topics) > 255 or not Path(topics).is_file())
         return search(self, {"1": topics} if is_query else topics, **settings)
+
+    def write_log_pagerank(self, path: PathLike) -> None:
+        if "pagerank" not in self.catalog:
+            raise InputError("the collection has no links, and so no PageRank; --links gives some")
+        values = np.log(self.array("pagerank"))[self.by_docno].tolist()
+        with staged([*self.files, self.collection.links]) as staging, staging.open(path) as file:
+            file.writelines(
+                f"{docno} {value}\n".encode() for docno, value in zip(self.sorted_docnos, values, strict=True)
+            )
 
     def described(self) -> dict[str, Any]:
         """What `index_of` needs in order to open it again."""

@@ -72,7 +72,7 @@ def _checked(table: Mapping[str, Any], kinds: Mapping[str, Any], path: Path) -> 
 
 def read_experiment(path: Path) -> dict[str, Any]:
     try:
-        return _checked(tomllib.loads(read_text(path, 1 << 20)), _KEYS, path)
+        return _checked(tomllib.loads(read_text(path, 1 << 20) + "\n"), _KEYS, path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"this is not valid TOML: {error}", path) from None
 
