@@ -39,7 +39,8 @@ def real_text():
     chance.shuffle(texts)
     for start in range(0, len(texts), 200):
         records = (
-            f"<DOC>\n<DOCNO>R{number}</DOCNO>\n<HEAD>{title.replace('<', ' ')}</HEAD>\n<TEXT>{escape(text, False)}</TEXT>\n</DOC>\n"
+            f"<DOC>\n<DOCNO>R{number}</DOCNO>\n<HEAD>{title.replace('<', ' ')}</HEAD>\n"
+            f"<TEXT>{escape(text, False)}</TEXT>\n</DOC>\n"
             for number, (title, text) in enumerate(texts[start : start + 200], start)
         )
         (folder / "docs" / f"part{start:06}").write_text("".join(records))

@@ -66,3 +66,7 @@ def places_in(keys: Longs, wanted: Longs) -> Longs:
     order = np.argsort(keys)
     places = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[places] == wanted, places, -1)
+
+
+def floats(values: Any) -> Floats:
+    return np.asarray(values, np.float64)

@@ -27,7 +27,7 @@ P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_SCALARS = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_int64}
+_SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_int64}
 _DIGEST_BYTES = 32
 _lock = threading.Lock()
 
@@ -90,7 +90,7 @@ def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
 
         return checked(function)
     parameters = parameters_of(function)
-    kinds = [
+    kinds: list[list[Any]] = [
         [_SCALARS[one.scalar]] if one.scalar else [ctypes.c_void_p, ctypes.c_int64] for one in parameters
     ]
     entry = ctypes.CFUNCTYPE(ctypes.c_int64, *(kind for own in kinds for kind in own))(

@@ -85,7 +85,7 @@ def search(
     if query is None or run:
         notice(f"Wrote {search_run(inputs, run, output, settings, keep=False)[1]}")
     elif found := top_documents(collection, query, output, settings):
-        rows = [[rank, docno, score, shorten(title)] for rank, (docno, score, title) in enumerate(found, 1)]
+        rows = [(rank, docno, score, shorten(title)) for rank, (docno, score, title) in enumerate(found, 1)]
         print(render(Table(["rank", "docno", "score", "title"], rows)), end="")
     else:
         notice("No document matches the query.")

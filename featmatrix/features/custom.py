@@ -87,7 +87,7 @@ def name_of(wanted: object) -> str:
     if not callable(wanted):
         return str(wanted)
     known = [entry.name for entry in FEATURES if entry.traits.get("own") is wanted]
-    return known[0] if known else str(feature(wanted).__name__)
+    return known[0] if known else name_of(feature(wanted))
 
 
 def load_plugins(paths: Iterable[PathLike]) -> None:

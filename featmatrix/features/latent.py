@@ -62,7 +62,7 @@ class Sample:
 
     @cached_property
     def _scales(self) -> Singles:
-        return 1 / np.sqrt(np.diff(self.terms.offsets).astype(np.float32))
+        return (np.diff(self.terms.offsets) ** -0.5).astype(np.float32)
 
     def association(self, row: int) -> Singles:
         """The cosine between one term's set of documents and every term's."""

@@ -15,7 +15,7 @@ from featmatrix.features.registry import feature
 from featmatrix.features.transformer import Text, Transformer, load
 from featmatrix.features.vectors import unit_rows
 from featmatrix.retrieval.models import scorer_of
-from featmatrix.retrieval.scorer import ScorerSpec
+from featmatrix.retrieval.scorer import BM25, BURSTY_BM25, ScorerSpec
 from featmatrix.spec import Count
 
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
@@ -97,7 +97,7 @@ def dense_feedback(
     model: str = EMBEDDER,
     docs: Count = 4,
     tokens: Count = 256,
-    base: ScorerSpec = ScorerSpec("bm25_bursty"),
+    base: ScorerSpec = BURSTY_BM25,
 ) -> Floats:
     """The mean cosine to the embeddings of the top documents, ranked by `base` and `dense` together; their
     weight halves by rank `docs`."""
@@ -122,7 +122,7 @@ def cross_encoder(
     model: str = CROSS_ENCODER,
     depth: Count = 50,
     tokens: Count = 256,
-    base: ScorerSpec = ScorerSpec("bm25"),
+    base: ScorerSpec = BM25,
 ) -> Floats:
     """A cross-encoder's score for the top `depth` documents of `base`. The others get the lowest of those."""
     top = pairs.with_documents(*scorer_of(base).search(pairs.searcher, pairs.topics, depth)[:2])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featmatrix.arrays import Floats, Longs, group_of
+from featmatrix.arrays import Floats, Longs, floats, group_of
 from featmatrix.features import loops
 from featmatrix.features.pairs import Pairs
 from featmatrix.features.registry import feature
@@ -15,7 +15,7 @@ _WIDEST = 64
 
 
 def slot_weights(pairs: Pairs) -> Floats:
-    return subject_weights(pairs.index)[pairs.slots.terms] * pairs.slots.counts  # type: ignore[no-any-return]
+    return floats(subject_weights(pairs.index)[pairs.slots.terms] * pairs.slots.counts)
 
 
 def saturated(pairs: Pairs, field: str, rows: Longs, counts: Floats | Longs) -> Floats:

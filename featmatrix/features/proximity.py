@@ -81,7 +81,7 @@ def avgmindist(query: str, document: str) -> float:
 def _trie(topics: Sequence[str]) -> tuple[Ints, list[list[int]]]:
     """A trie of the bytes of the topics' words, and each topic as the nodes where its words end."""
     children: dict[int, int] = {}
-    sequences = []
+    sequences: list[list[int]] = []
     for topic in topics:
         sequences.append(ends := [])
         for word in unbroken_words(topic):

@@ -12,7 +12,7 @@ from featmatrix.index.scope import frequencies
 from featmatrix.index.segment import TEXT
 from featmatrix.retrieval.feedback import term_counts
 from featmatrix.retrieval.models import scorer_of
-from featmatrix.retrieval.scorer import ScorerSpec
+from featmatrix.retrieval.scorer import BM25, ScorerSpec
 from featmatrix.retrieval.vector_space import idf
 from featmatrix.spec import Count
 
@@ -78,7 +78,7 @@ def query_scq(pairs: Pairs, *, pool: Pooling = "mean", field: str = TEXT) -> Flo
 
 
 @feature(EITHER)
-def query_nqc(pairs: Pairs, *, docs: Count = 100, base: ScorerSpec = ScorerSpec("bm25")) -> Floats:
+def query_nqc(pairs: Pairs, *, docs: Count = 100, base: ScorerSpec = BM25) -> Floats:
     """The standard deviation of the top documents' scores, over their absolute mean."""
     offsets, _, scores = scorer_of(base).search(pairs.searcher, pairs.topics, docs)
     means = np.abs(_mean(scores, offsets))
@@ -86,7 +86,7 @@ def query_nqc(pairs: Pairs, *, docs: Count = 100, base: ScorerSpec = ScorerSpec(
 
 
 @feature(EITHER)
-def query_clarity(pairs: Pairs, *, docs: Count = 10, base: ScorerSpec = ScorerSpec("bm25")) -> Floats:
+def query_clarity(pairs: Pairs, *, docs: Count = 10, base: ScorerSpec = BM25) -> Floats:
     """The divergence, in bits, of the top documents' terms from the collection's."""
     ranking = scorer_of(base).search(pairs.searcher, pairs.topics, docs)
     counts, places = term_counts(pairs.index, TEXT, ranking)

@@ -204,7 +204,7 @@ class _Catalog:
         for store, ids in zip(stores, term_ids, strict=True):
             df[ids] += store["df"]
             cf[ids] += store["cf"]
-        packed |= {"df": df, "cf": cf, "ranks": ranks} | string_arrays("terms", terms)
+        packed.update(string_arrays("terms", terms), df=df, cf=cf, ranks=ranks)
         text, offsets = string_parts(self.docnos)
         packed["docnos.sizes"] = np.diff(offsets).astype(np.int32)
         mapped = {"docnos.text": text} | {f"term_ids.{number}": ids for number, ids in enumerate(term_ids)}

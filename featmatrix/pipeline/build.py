@@ -182,9 +182,10 @@ def _summary(extraction: Extraction, rows: int, relevant: int) -> list[str]:
         if candidates.name == JUDGED
         else f"the top {candidates.depth:,} of {candidates.name}"
     )
+    judged = f"{count(len(labels), 'judged pair')}, {int((labels > 0).sum()):,} relevant"
     return [
         index.summary,
-        f"Topics     {len(extraction.topics):,}, with {count(len(labels), 'judged pair')}, {int((labels > 0).sum()):,} relevant",
+        f"Topics     {len(extraction.topics):,}, with {judged}",
         f"Matrix     {count(rows, 'row')} ({chosen}; {relevant:,} relevant) and {count(len(extraction.specs), 'feature')}",
     ]
 

@@ -64,7 +64,8 @@ class Judgments:
                 cause = f"none of the judged documents ({examples}) is in the collection ({some(index.sorted_docnos[:4])})"
                 raise InputError(cause, name)
             notice(
-                f"The collection lacks the documents of {count(len(missing), 'judged pair')} ({examples}). They get no row, and still count in recall."
+                f"The collection lacks the documents of {count(len(missing), 'judged pair')} ({examples}). "
+                "They get no row, and still count in recall."
             )
         return cls(qrels, Listed.of(qrels.offsets, documents))
 

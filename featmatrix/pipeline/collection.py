@@ -1,10 +1,11 @@
 """From the user's collection and settings to an open index."""
 
+import os
 import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from itertools import islice
@@ -62,13 +63,11 @@ def workers_for(settings: Machines) -> Iterator[Workers]:
 
 
 def _analyzer(settings: IndexSettings) -> Analyzer:
-    given = settings.get("stopwords")
-    if given is None:
-        stopwords = None
-    elif not tables.is_path(given):
-        stopwords = stop_list(" ".join(listed(given) if isinstance(given, Sequence) else sorted(given)))
-    else:
-        stopwords = frozenset() if str(given).lower() == NONE else stop_list(read_text(given))
+    given, stopwords = settings.get("stopwords"), None
+    if isinstance(given, str | os.PathLike):
+        stopwords = frozenset[str]() if str(given).lower() == NONE else stop_list(read_text(given))
+    elif given is not None:
+        stopwords = stop_list(" ".join(given))
     return Analyzer.of(settings.get("stemmer"), stopwords)
 
 
@@ -94,6 +93,7 @@ def _spilled(source: Source, folder: Path, options: ReadOptions) -> str:
     """Documents that are in memory, as Parquet files: from there on they are a collection like any other."""
     import pyarrow.parquet as pq
 
+    pieces: Iterable[dict[Any, list[Any]]]
     if tables.is_frame(source):
         pieces = (
             source.iloc[at : at + _ROWS_A_FILE].to_dict("list") for at in range(0, len(source), _ROWS_A_FILE)

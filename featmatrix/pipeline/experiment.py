@@ -93,7 +93,7 @@ def run_experiment(
     file: Path | None, flags: Mapping[str, Any], default_output: Path, command: str
 ) -> Iterator[str]:
     """Build, train, ablate if the file asks, and report. Yields what to print after each. Flags override the file."""
-    given = (
+    given: dict[str, Any] = (
         dict(flags)
         if file is None
         else {"output": str(default_output.absolute())} | read_experiment(file) | _anchored(flags)

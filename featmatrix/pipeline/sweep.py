@@ -150,7 +150,8 @@ def sweep_grid(
     setting = ", ".join(f"{key}={value}" for key, value in zip(grid, points[best], strict=True))
     notes = [
         f"Best: {setting}, with {names[0]} {means[best, 0]:.4f}. That figure is tuned on these topics.",
-        f"Cross-validated {names[0]}, the figure to report: {honest:.4f} ({folds} folds, each with the best setting of the others).",
+        f"Cross-validated {names[0]}, the figure to report: {honest:.4f} "
+        f"({folds} folds, each with the best setting of the others).",
     ]
     rows = [[*point, *figures] for point, figures in zip(points, means.tolist(), strict=True)]
     return Sweep(Table([*grid, *names], rows, f"{base} on {topics:,} topics", notes), honest, folder)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, Ints, Longs, group_of, offsets_of, ranges, reduce_groups
+from featmatrix.arrays import Array, Floats, Ints, Longs, floats, group_of, offsets_of, ranges, reduce_groups
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, Shard, shard_bounds
 from featmatrix.index.segment import TEXT
@@ -79,10 +79,11 @@ class _Plan:
         )
         self._constants = np.array([query.constant for query in queries], float)
 
-    def arguments(self, scope: Scope) -> tuple[Any, ...]:
+    def run(self, loop: Callable[..., int], scope: Scope, *others: Any) -> None:
+        """Call one of the loops, which all take the queries and their scratch arrays first."""
         impacts = [formula(scope) for formula in self._formulas]
         offsets = offsets_of(_joined([np.diff(one.offsets) for one in impacts], np.int64))
-        return (
+        loop(
             self._part_offsets,
             np.stack([offsets[self._rows], offsets[self._rows + 1]], axis=1).ravel(),
             self._weights,
@@ -96,6 +97,7 @@ class _Plan:
             np.zeros(len(scope)),
             np.zeros(len(scope), np.uint8),
             np.empty(len(scope) + 1, np.int32),
+            *others,
         )
 
 
@@ -114,8 +116,8 @@ def score(scope: Scope, queries: Sequence[Query], offsets: Longs, documents: Lon
     """Each query's scores for its group of `documents`, which are numbered within the scope."""
     scores = np.empty(len(documents))
     for start, end in _stretches(queries):
-        loops.score_documents(
-            *_Plan(queries[start:end]).arguments(scope), offsets[start : end + 1], documents, scores
+        _Plan(queries[start:end]).run(
+            loops.score_documents, scope, offsets[start : end + 1], documents, scores
         )
     return scores
 
@@ -130,7 +132,7 @@ def _best(queries: Sequence[Query], depth: int, shards: Iterator[Shard]) -> tupl
         own_ranks = shard.index.array("ranks")[shard.documents[0] :]
         for own, plan in plans:
             pools = thresholds[own], starts[own], ends[own], scores, ranks
-            loops.keep_best(*plan.arguments(shard), own_ranks, depth, *pools)
+            plan.run(loops.keep_best, shard, own_ranks, depth, *pools)
     return best_of_groups(starts, ends, scores, ranks, depth)
 
 
@@ -180,7 +182,7 @@ class Searcher:
         """Two rows, over the whole collection: how many documents match each window, and how often."""
         if not units:
             return np.zeros((2, 0))
-        return np.sum(self._over_shards(partial(_frequencies, units)), axis=0)  # type: ignore[no-any-return]
+        return floats(np.sum(self._over_shards(partial(_frequencies, units)), axis=0))
 
     def best(self, queries: Sequence[Query], depth: int) -> Ranking:
         """Ties go by docno, descending, as in evaluation."""
@@ -190,7 +192,8 @@ class Searcher:
         if len(found) > 1:
             rows = np.argsort(np.concatenate([group_of(one[0]) for one in found]), kind="stable")
             offsets = np.sum([one[0] for one in found], axis=0)
-            scores, ranks = (np.concatenate([one[part] for one in found])[rows] for part in (1, 2))
+            scores = np.concatenate([one[1] for one in found])[rows]
+            ranks = np.concatenate([one[2] for one in found])[rows]
             offsets, scores, ranks = best_of_groups(offsets[:-1], offsets[1:], scores, ranks, depth)
         return Ranking(offsets, self.index.by_docno[ranks].astype(np.int64), scores)
 

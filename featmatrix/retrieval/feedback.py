@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Array, Bools, Floats, Ints, Longs, group_of, reduce_groups, take_groups
+from featmatrix.arrays import Array, Bools, Floats, Ints, Longs, floats, group_of, reduce_groups, take_groups
 from featmatrix.formats.columns import to_numpy
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, frequencies
 from featmatrix.retrieval.engine import Bag, Ranking, Searcher, best_of_groups
 from featmatrix.retrieval.query import Query, mix
-from featmatrix.retrieval.scorer import SCORERS, Scorer, ScorerSpec, scorer_of, shown_bag
+from featmatrix.retrieval.scorer import BM25, SCORERS, Scorer, ScorerSpec, scorer_of, shown_bag
 from featmatrix.spec import Count, Fraction
 
 
@@ -23,7 +23,7 @@ from featmatrix.spec import Count, Fraction
 class OverBase(Scorer):
     """A scorer that builds on another."""
 
-    base: ScorerSpec = ScorerSpec("bm25")  # noqa: RUF009
+    base: ScorerSpec = BM25
 
     def __post_init__(self) -> None:
         _ = self.first
@@ -176,7 +176,7 @@ class BoseEinstein(_Feedback):
         cf, bags = frequencies(index, field)[1], []
 
         def information(x: Array, p: Array) -> Floats:
-            return x * np.log2((1 + p) / p) + np.log2(1 + p)  # type: ignore[no-any-return]
+            return floats(x * np.log2((1 + p) / p) + np.log2(1 + p))
 
         for (start, end), own in zip(pairwise(pooled.offsets), searcher.bags(topics), strict=True):
             terms, x = pooled.terms[start:end], pooled.weights[start:end]

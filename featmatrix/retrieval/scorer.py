@@ -20,6 +20,7 @@ SCORERS: Registry["Scorer"] = Registry("scorer")
 
 ScorerSpec = NewType("ScorerSpec", str)
 """A parameter whose value names another scorer."""
+BM25, BURSTY_BM25 = ScorerSpec("bm25"), ScorerSpec("bm25_bursty")
 FilePath = NewType("FilePath", str)
 """A parameter whose value names a file."""
 

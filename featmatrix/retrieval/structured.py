@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featmatrix.arrays import Floats
+from featmatrix.arrays import Floats, floats
 from featmatrix.errors import InputError, notice
 from featmatrix.index.reader import ABSENT, Index
 from featmatrix.index.scope import Scope, frequencies
@@ -49,7 +49,7 @@ class _AnyOf:
         for member in self.members:
             beliefs = engine.score(scope, [member], np.array([0, len(scope)]), everyone)
             none_holds += np.log1p(-np.exp(np.minimum(beliefs, -1e-12)))
-        return np.log(-np.expm1(none_holds))  # type: ignore[no-any-return]
+        return floats(np.log(-np.expm1(none_holds)))
 
 
 def _words_in(node: Node) -> Iterator[Node]:
@@ -85,6 +85,7 @@ class _Compiler:
     def _unit(self, node: Node, field: str, used: set[str | None]) -> tuple[Unit | None, int, int]:
         """None for stop words alone. With it, how many stop words stood before and after it."""
         field = node.field or node.context or field
+        members: list[tuple[Unit | None, int, int]]
         if node.kind in (WORD, TERM):
             used.add(own := self._field(field))
             ids = [id_ if own or not id_ else ABSENT for id_ in self._ids[node.kind, node.text]]

@@ -107,8 +107,8 @@ def _weight(tree: Any, text: str) -> float:
 
 def _node(tree: Any, text: str) -> Node:
     head, *rest = tree.children
-    members = [child for child in rest if not isinstance(child, str)]
-    marks = {child.type.lower(): child.strip(".()").lower() for child in rest if isinstance(child, str)}
+    members = [child for child in rest if not hasattr(child, "type")]
+    marks: Any = {child.type.lower(): child.strip(".()").lower() for child in rest if hasattr(child, "type")}
     if head.type != "OPERATOR":
         return Node(WORD if head.type == "WORD" else TERM, text=head.strip('"'))._replace(**marks)
     node = _operator(head, text)._replace(**marks)

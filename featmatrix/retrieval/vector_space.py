@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, Longs, group_of, reduce_groups
+from featmatrix.arrays import Array, Floats, Longs, floats, group_of, reduce_groups
 from featmatrix.errors import InputError
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, frequencies
@@ -73,7 +73,7 @@ class TfIdf(OkapiTf):
 
 def _okapi_idf(df: Array, index: Index, field: str) -> Floats:
     def raw(df: Array) -> Floats:
-        return np.log((index.size - df + 0.5) / (df + 0.5))
+        return floats(np.log((index.size - df + 0.5) / (df + 0.5)))
 
     every = frequencies(index, field)[0]
     mean = index.remember(("mean idf", field), lambda: raw(every[every > 0]).mean())
@@ -93,13 +93,13 @@ class _Bm25Variants(Scorer):
     def rarity(self, df: Array, index: Index, field: str) -> Floats:
         """The factor of x / (x + k1), where x is the normalised count."""
         odds, ceiling = (index.size - df + 0.5) / (df + 0.5), self.saturation + 1
-        forms = {
+        forms: dict[str, Callable[[], Floats]] = {
             "lucene": lambda: np.log1p(odds),
             "okapi": lambda: ceiling * _okapi_idf(df, index, field),
             "terrier": lambda: ceiling * np.log2(odds),
             "course": lambda: ceiling * np.log((index.size + 0.5) / (df + 0.5)),
         }
-        return forms[self.variant]()  # type: ignore[no-untyped-call, no-any-return]
+        return forms[self.variant]()
 
     def term_weights(self, counts: Bag) -> Bag:
         if self.variant == "terrier":
@@ -238,7 +238,7 @@ class Cosine(BagOfWords):
             return np.where(lengths > 0, lengths, 1)
 
         weights = (1 + np.log(c.tf)) * c.each(np.log(c.N / c.df))
-        return weights / c.scope.remember(("norms", c.field), norms)[c.documents]  # type: ignore[no-any-return]
+        return floats(weights / c.scope.remember(("norms", c.field), norms)[c.documents])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -256,7 +256,7 @@ class Pl2(_DivergenceFromRandomness):
 
     def formula(self, c: Counts) -> Floats:
         t, f = c.tf * np.log2(1 + self.c * c.avdl / c.dl), c.each(c.cf / c.N)
-        return (t * np.log2(t / f) + (f - t) * np.log2(np.e) + np.log2(2 * np.pi * t) / 2) / (t + 1)  # type: ignore[no-any-return]
+        return floats((t * np.log2(t / f) + (f - t) * np.log2(np.e) + np.log2(2 * np.pi * t) / 2) / (t + 1))
 
 
 @SCORERS.register("dph")
@@ -270,4 +270,4 @@ class Dph(_DivergenceFromRandomness):
             c.tf * np.log2(c.tf * c.avdl / c.dl * c.each(c.N / c.cf))
             + np.log2(2 * np.pi * c.tf * (1 - f)) / 2
         )
-        return (1 - f) ** 2 / (c.tf + 1) * surprise  # type: ignore[no-any-return]
+        return floats((1 - f) ** 2 / (c.tf + 1) * surprise)

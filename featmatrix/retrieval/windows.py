@@ -100,9 +100,7 @@ class WindowCounter:
             else:
                 levels.setdefault((height, unit.kind == ANY), []).append(unit)
         ordered = [levels[key] for key in sorted(levels)]
-        numbers: dict[Unit, int] = {
-            unit: number for number, unit in enumerate(chain(*terms.values(), *ordered))
-        }
+        numbers = {unit: number for number, unit in enumerate(chain[Unit](*terms.values(), *ordered))}
         self._terms = {field: np.array([term.id for term in own]) for field, own in terms.items()}
         self._levels = [_Level(level, numbers) for level in ordered]
         self._wanted = None if ordered[-1] == self.windows else np.array([numbers[one] for one in windows])

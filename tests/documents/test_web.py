@@ -18,9 +18,12 @@ from featmatrix.formats import urls
 from featmatrix.formats.columns import strings
 
 SITE = {
-    "index.html": "<title>Home</title><h1>Wel<b>come</b></h1><a href='a/#top'>owl page</a><a href='#x'>skip</a><a href=mailto:a@b>mail</a>",
-    "a/index.html": "<p>one<p>two<script>var x='<p>'</script><style>p{}</style><!-- <b>no</b> --><a href='../a/b%20c.html'>elk</a><a href='./'>self</a>",
-    "a/b c.html": "<base href='/a/x/'><a href='HTTP://Site.example:80/index.html'>home &amp; garden</a><a title='a>b' href='../index.html'>owls</a>",
+    "index.html": "<title>Home</title><h1>Wel<b>come</b></h1>"
+    "<a href='a/#top'>owl page</a><a href='#x'>skip</a><a href=mailto:a@b>mail</a>",
+    "a/index.html": "<p>one<p>two<script>var x='<p>'</script><style>p{}</style><!-- <b>no</b> -->"
+    "<a href='../a/b%20c.html'>elk</a><a href='./'>self</a>",
+    "a/b c.html": "<base href='/a/x/'><a href='HTTP://Site.example:80/index.html'>home &amp; garden</a>"
+    "<a title='a>b' href='../index.html'>owls</a>",
 }
 TEXTS = {
     "index": {

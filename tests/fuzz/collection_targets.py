@@ -16,8 +16,10 @@ from featmatrix.spec import parse, parse_list
 
 SGML = b"""<DOC>\n<DOCNO> a </DOCNO><DATE>890101</DATE><URL>http://a/b</URL><HEAD>caf\xc3\xa9 &amp; &#233;</HEAD>
 <TEXT x="1">owl <!-- c --> <![CDATA[ e-mail \xe6\xb2\xb3\xe9\x87\x8c</TEXT>\n</DOC>\n<doc><docno>b</docno>elk</doc>\n"""
-PAGE = b"""<meta charset=utf-8><base href="/a/"><title>t</title><h1>h<b>i</b></h1><!-- c --><script>1<2</script><xmp><a href="</xmp>
-<svg><title>s</title></svg><a href="../b.html?x#y" title='">'>owl &lt;&nbsp;</a><template><a href=c>c</a></template><plaintext>"""
+PAGE = b"""<meta charset=utf-8><base href="/a/"><title>t</title><h1>h<b>i</b></h1>
+<!-- c --><script>1<2</script><xmp><a href="</xmp>
+<svg><title>s</title></svg><a href="../b.html?x#y" title='">'>owl &lt;&nbsp;</a>
+<template><a href=c>c</a></template><plaintext>"""
 WEB = b"<DOC>\n<DOCNO>a</DOCNO>\n<DOCHDR>\nhttp://a/b.html\nDate: Sun, 01 Jan 1989 00:00:00 GMT\n</DOCHDR>\n%s\n</DOC>\n"
 HTTP = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<a href=/>owl</a>"
 WARC = (

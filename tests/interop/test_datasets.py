@@ -11,7 +11,8 @@ def test_a_real_data_set_made_from_local_files(tmp_path, monkeypatch):
     from ir_datasets.util import LocalDownload
 
     files = {
-        "docs": "<DOC>\n<DOCNO>a</DOCNO>\n<HEADLINE>\nowl\n</HEADLINE>\n<TEXT>\nelk elk\n</TEXT>\n</DOC>\n<DOC>\n<DOCNO>b</DOCNO>\n<TEXT>\nfox\n</TEXT>\n</DOC>\n",
+        "docs": "<DOC>\n<DOCNO>a</DOCNO>\n<HEADLINE>\nowl\n</HEADLINE>\n<TEXT>\nelk elk\n</TEXT>\n</DOC>\n"
+        "<DOC>\n<DOCNO>b</DOCNO>\n<TEXT>\nfox\n</TEXT>\n</DOC>\n",
         "topics": "<top>\n<num> Number: 7\n<title> owl\n<desc> Description:\nfox\n<narr> Narrative:\nnone\n</top>\n",
         "qrels": "7 0 a 1\n7 0 b 0\n",
     }

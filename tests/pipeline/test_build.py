@@ -42,10 +42,8 @@ def test_the_main_job_on_the_sample(cli, tmp_path, with_nist):
             command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=True
         ).stdout
     )
-    ours = [line for line in printed.partition("Test")[2].splitlines() if line.startswith("lambdamart")][
-        0
-    ].split()  # noqa: RUF015
-    assert theirs["num_q"] == "5" and [one[:6] for one in ours[1:4]] == [
+    ours = printed.partition("Test")[2].partition("\nlambdamart")[2].split()
+    assert theirs["num_q"] == "5" and [one[:6] for one in ours[:3]] == [
         theirs["map"],
         theirs["P_5"],
         theirs["P_10"],

@@ -1,6 +1,6 @@
 import math
 import re
-from itertools import product
+from itertools import pairwise, product
 
 import brute
 import pytest
@@ -59,11 +59,7 @@ def count(node, parts):
         if kind.startswith("uw"):
             spans = {(min(one), max(one)) for one in every if max(one) - min(one) < width}
         else:
-            spans = {
-                (one[0], one[-1])
-                for one in every
-                if all(0 < b - a <= width for a, b in zip(one, one[1:], strict=False))
-            }
+            spans = {(one[0], one[-1]) for one in every if all(0 < b - a <= width for a, b in pairwise(one))}
         last = -1
         for start, end in sorted(spans):
             if start > last:

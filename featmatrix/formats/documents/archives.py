@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from featmatrix.errors import InputError
 from featmatrix.formats.files import faults_of, open_bytes
@@ -34,7 +34,7 @@ class _Forward(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: bytearray) -> int:  # type: ignore[override]
+    def readinto(self, buffer: Any) -> int:
         data = self._member.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)

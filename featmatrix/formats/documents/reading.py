@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -125,10 +126,8 @@ def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Record]:
     else:
         # Looking for compression costs as much as reading a small page.
         is_plain_page = FORMATS[format_name].one_document and part.path.endswith(name)
-        with (
-            faults_of(part.path),
-            open(part.path, "rb") if is_plain_page else open_bytes(part.path) as stream,
-        ):
+        opener = partial(open, mode="rb") if is_plain_page else open_bytes
+        with faults_of(part.path), opener(part.path) as stream:
             yield from _read_stream(stream, FORMATS[format_name], origin)
 
 
