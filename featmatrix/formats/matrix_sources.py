@@ -17,7 +17,7 @@ from featmatrix.errors import InputError, notice, shorten, some
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, take, to_arrow, to_numpy, whole
 from featmatrix.formats.files import STANDARD_INPUT, PathLike, open_bytes, plain_name, read_blocks
-from featmatrix.formats.matrix import COLUMNS_KEY, NOTES_KEY, Matrix, Notes
+from featmatrix.formats.matrix import COLUMNS_KEY, FIXED_COLUMNS, NOTES_KEY, Matrix, Notes
 from featmatrix.formats.matrix_rows import Rows, assemble
 from featmatrix.formats.pairs import Piece
 from featmatrix.workers import IN_THIS_THREAD, Workers
@@ -109,14 +109,22 @@ def _parquet_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
                 return [table.column(name) for name in names]
 
             notes = Notes.decode(attrs if isinstance(attrs, dict) else {}, str(path))
-            # Parquet's checksums leave out the names. A tool that saved the file again may have changed them.
-            written = None if b"ARROW:schema" in metadata else metadata.get(COLUMNS_KEY.encode())
-            if written and (notes is None or json.loads(written) != parquet.schema_arrow.names):
+            if not _is_footer_whole(parquet, notes):
                 raise InputError("this matrix is damaged (its metadata): build it again", path)
             return _table_rows(parquet.schema_arrow.names, read, piece, features, notes)
     except (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError, KeyError) as error:
         cause = shorten(" ".join(str(error).split()), 120)
         raise InputError(f"this matrix is damaged ({cause}): build it again", path) from None
+
+
+def _is_footer_whole(parquet: pq.ParquetFile, notes: Notes | None) -> bool:
+    """Parquet's checksums leave out the footer. Only a file that no other tool has saved again can be checked."""
+    metadata, names = parquet.metadata.metadata or {}, parquet.schema_arrow.names
+    if b"ARROW:schema" in metadata or re.match("(?!parquet-cpp)[A-Za-z]", parquet.metadata.created_by or ""):
+        return True
+    if written := metadata.get(COLUMNS_KEY.encode()):
+        return notes is not None and json.loads(written) == names
+    return notes is not None or (*names[:2], *names[-2:]) != FIXED_COLUMNS
 
 
 def _frame_rows(source: Any, features: Sequence[str] | None) -> Rows:

@@ -101,7 +101,7 @@ def test_columns_are_chosen_by_name(small, tmp_path):
 def test_no_damaged_byte_gives_other_numbers(small, tmp_path):
     path = saved(small, tmp_path / "m.parquet")
     good, refused = path.read_bytes(), 0
-    for at in range(0, len(good), 3):
+    for at in range(0, len(good), 2):
         path.write_bytes(good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :])
         try:
             read = read_matrix(path)

@@ -7,8 +7,8 @@ from featmatrix.learning.forms import Linear
 from featmatrix.spec import Count, Positive
 
 
-@LEARNERS.register(grid={"l2": (0.1, 1, 20, 100)})
-def linear(task: Task, *, l2: Positive = 5.0, depth: Count = 100) -> Linear:
+@LEARNERS.register(grid={"l2": (0.1, 1, 3, 30, 100)})
+def linear(task: Task, *, l2: Positive = 10.0, depth: Count = 100) -> Linear:
     """Ridge regression on the grades within each topic."""
     train = task.enough(depth)
     inputs, factors = train.standardised()
