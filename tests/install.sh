@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Installs the committed project as users do, and runs the main job in an empty folder each time.
-# NEWEST names the newest Python to try; by default it is the newest that uv finds on this machine.
+# OLDEST and NEWEST name the two Pythons, by version or by path.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 unset VIRTUAL_ENV
 oldest=${OLDEST:-3.11}
-newest=${NEWEST:-$(ls -d "$HOME"/.pyenv/versions/3.*/bin/python3 2>/dev/null | sort -V | tail -n 1)}
+newest=${NEWEST:-3.14}
 
 main_job() { # PYTHON INSTALL-ARGUMENT…
   rm -rf "$work/environment" "$work/empty"
@@ -25,8 +25,17 @@ main_job() { # PYTHON INSTALL-ARGUMENT…
   echo "$("$python" -V), $*: $("$python" -m featmatrix eval -m map output/runs/lambdamart.test.{qrels,run})"
 }
 
+# The README's first screen, in a fresh clone.
+git clone -q "$root" "$work/clone"
+cd "$work/clone"
+make demo >"$work/demo.log" 2>&1 || { cat "$work/demo.log"; exit 1; }
+grep ^map "$work/demo.log"
+./trec_eval_wrapper.sh | grep -q ^map
+(source .venv/bin/activate && pip install . >/dev/null && cd output && featmatrix --version)
+test -z "$(git status --porcelain)"
+
 uv build -q --wheel --out-dir "$work" "$root"
-for python in "$oldest" "${newest:->=3.12}"; do
+for python in "$oldest" "$newest"; do
   main_job "$python" "$work"/featmatrix-*.whl
   main_job "$python" "git+file://$root"
 done

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from featmatrix.arrays import Floats, Ints, Longs, offsets_of
+from featmatrix.arrays import Floats, Ints, Longs, floats, offsets_of
 from featmatrix.features import loops
 from featmatrix.features.pairs import Hits, Pairs, Slots, find_hits
 from featmatrix.features.registry import LOWER, feature
@@ -45,11 +45,11 @@ def proximity(pairs: Pairs, *, field: str = TEXT) -> Floats:
     """(1500 − s)·m / (dl + V), for m matched terms whose shortest window spans s positions; never negative."""
     present, spans = _spans(pairs, field)
     closeness = np.maximum(1500 - np.where(present > 1, spans - 1, 0), 0)
-    return (
+    return floats(
         closeness
         * present
         / (pairs.by_document(pairs.scope.lengths(field)) + vocabulary_size(pairs.index, field))
-    )  # type: ignore[no-any-return]
+    )
 
 
 def _mean_least_distance(hits: Hits, slots: Slots, sizes: Longs) -> Floats:

@@ -126,7 +126,7 @@ def _spilled(source: Source, folder: Path, options: ReadOptions) -> str:
 def _by_columns(records: Iterator[Any]) -> Iterator[dict[Any, list[Any]]]:
     def as_dict(record: Any) -> Mapping[Any, Any]:
         if hasattr(record, "_asdict") or isinstance(record, Mapping):
-            return record if isinstance(record, Mapping) else record._asdict()  # type: ignore[no-any-return]
+            return record if isinstance(record, Mapping) else record._asdict()
         if isinstance(record, tuple) and len(record) == 2:
             return {DOCNO: record[0], **(record[1] if isinstance(record[1], Mapping) else {TEXT: record[1]})}
         raise InputError(

@@ -147,7 +147,7 @@ def _may_expand(index: Index, field: str) -> Bools:
 
     def compute() -> Bools:
         lengths = to_numpy(pc.utf8_length(index.terms))
-        return (lengths >= 2) & (lengths <= 20) & (frequencies(index, field)[0] <= index.size / 10)  # type: ignore[no-any-return]
+        return (lengths >= 2) & (lengths <= 20) & (frequencies(index, field)[0] <= index.size / 10)
 
     return index.remember(("may expand", field), compute)
 

@@ -126,7 +126,7 @@ def burstiness(index: Index) -> Floats:
     def compute() -> Floats:
         df, cf = (np.maximum(row, 1) for row in frequencies(index, TEXT))
         residual = np.log(index.size * -np.expm1(-cf / index.size) / df)
-        return np.maximum(residual, 0) + 0.3
+        return floats(np.maximum(residual, 0) + 0.3)
 
     return index.remember("burstiness", compute)
 

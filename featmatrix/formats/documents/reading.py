@@ -2,11 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -126,7 +126,7 @@ def _read_part(part: Part, options: ReadOptions) -> Iterator[Batch | Record]:
     else:
         # Looking for compression costs as much as reading a small page.
         is_plain_page = FORMATS[format_name].one_document and part.path.endswith(name)
-        opener = partial(open, mode="rb") if is_plain_page else open_bytes
+        opener: Callable[[str], Any] = partial(open, mode="rb") if is_plain_page else open_bytes
         with faults_of(part.path), opener(part.path) as stream:
             yield from _read_stream(stream, FORMATS[format_name], origin)
 
