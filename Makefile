@@ -28,7 +28,8 @@ benchmarks: .venv/developing
 	$(BIN)/python benchmarks
 
 reference: .venv/developing  ## Write docs/reference.md from the registries.
-	$(BIN)/python -m featmatrix features scorers features sets learners measures fusion --format markdown > docs/reference.md
+	{ printf '# Reference\n\nWhat `featmatrix features` lists, with each parameter at its default.\n\n'; \
+	  $(BIN)/python -m featmatrix features scorers features sets learners measures fusion --format markdown; } > docs/reference.md
 
 lock: .venv/developing
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -84,7 +84,7 @@ def feature_families(sizes):
             index = featmatrix.Index(collection, output=OURS)
             rows[family].append(
                 f"{seconds(lambda: featmatrix.build(index, topics, qrels, features=names, candidates='bm25')):.2f} s"
-            )  # noqa: B023
+            )
     print_table(["family, on BM25's top 1,000", "columns", *sizes], rows.values())
 
 

@@ -61,6 +61,9 @@ def index(
 def search(
     collection: CollectionPaths = None,
     topics: TopicsFile = None,
+    qrels: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Spell the topic ids as these judgments do.")
+    ] = None,
     query: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Print the top ten for this text.")
     ] = None,
@@ -78,7 +81,7 @@ def search(
 
     if query is not None and topics:
         raise InputError("give --topics or --query, not both")
-    inputs = Inputs(collection, topics if query is None else {"1": query}, None)
+    inputs = Inputs(collection, topics, qrels) if query is None else Inputs(collection, {"1": query}, None)
     if show_query:
         for qid, text in shown_queries(inputs, output, settings).items():
             print(f"{qid}\t{text}" if query is None else text)

@@ -96,6 +96,13 @@ def select(wanted: list[Spec], index: Index) -> Selection:
     return Selection(list(chosen), {name: own for name, own in members.items() if own})
 
 
+def check(specs: list[Spec], index: Index, qids: list[str]) -> None:
+    """Let features see all the topics once, before they are given a few at a time."""
+    for spec in specs:
+        if checker := entry_of(spec.name).traits.get("check"):
+            checker(index, qids, **dict(spec.params))
+
+
 def _scores(pairs: Pairs, spec: Spec, fallback_rank: int | None) -> Floats:
     queries = scorer_of(spec).queries(pairs.searcher, pairs.topics)
     scores = pairs.scores(queries)

@@ -6,7 +6,7 @@ from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features.pairs import Pairs
 from featmatrix.features.registry import feature
-from featmatrix.formats.ids import match_ids
+from featmatrix.formats.ids import match_ids, match_topics
 from featmatrix.formats.runs import Run, read_run, rows_of_topics
 from featmatrix.index.reader import Index
 from featmatrix.retrieval.engine import Ranking
@@ -24,18 +24,25 @@ def in_index(index: Index, run: Run, name: str) -> Ranking:
     return Ranking(run.offsets, documents, run.scores)
 
 
-@feature()
-def run(pairs: Pairs, *, path: FilePath, rank: Count = 1000) -> Floats:
-    """The score in another system's run. A pair that it lacks gets the topic's score at `rank`, or its last."""
-
+def _loaded(index: Index, path: str) -> tuple[list[str], Ranking]:
     def load() -> tuple[list[str], Ranking]:
         other = read_run(path)
-        return other.topics, in_index(pairs.index, other, path)
+        return other.topics, in_index(index, other, path)
 
-    topics, whole = pairs.index.remember(("run", stamp(path)), load)
-    spelled = match_ids(pairs.qids, topics)
-    if lacking := [qid for qid in pairs.qids if qid not in spelled]:
+    return index.remember(("run", stamp(path)), load)
+
+
+def _check_topics(index: Index, qids: list[str], *, path: str, **_: object) -> None:
+    spelled = match_topics(qids, _loaded(index, path)[0], "the topic set", path)
+    if lacking := [qid for qid in qids if qid not in spelled]:
         notice(f"{path} lacks {count(len(lacking), 'topic')} ({some(lacking)}): they get its lowest score.")
+
+
+@feature(check=_check_topics)
+def run(pairs: Pairs, *, path: FilePath, rank: Count = 1000) -> Floats:
+    """The score in another system's run. A pair that it lacks gets the topic's score at `rank`, or its last."""
+    topics, whole = _loaded(pairs.index, path)
+    spelled = match_ids(pairs.qids, topics)
     offsets, rows = rows_of_topics(topics, whole.offsets, [spelled.get(qid, qid) for qid in pairs.qids])
     scores, sizes = np.append(whole.scores[rows], whole.scores.min()), np.diff(offsets)
     fallback = scores[np.where(sizes > 0, offsets[:-1] + np.minimum(sizes, rank) - 1, -1)]

@@ -205,10 +205,10 @@ class Index:
             described = header["parts"][header["task_of"][self.segments.index(segment)]]
             for place in np.unique(np.searchsorted(ends, own - segment.base, "right")):
                 parts[Part(**_frozen(described[place]))] = None
-        found = {}
+        found: dict[str, dict[str, str]] = {}
         for batch, _ in read_parts(list(parts), ReadOptions(**_frozen(header["options"]))):
             for row in np.flatnonzero(find(batch.columns[DOCNO], wanted) >= 0).tolist():
-                found[batch.columns[DOCNO][row].as_py()] = batch.texts(row)
+                found.setdefault(batch.columns[DOCNO][row].as_py(), batch.texts(row))
         return {
             docno: found[own] for docno, own in zip(asked, wanted.to_pylist(), strict=True) if own in found
         }

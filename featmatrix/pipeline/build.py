@@ -87,6 +87,7 @@ class Extraction:
 
     def pieces(self, workers: Workers) -> Iterator[Piece]:
         index, items = self.index, list(self.topics.items())
+        columns.check(self.specs, index, list(self.topics))
         costs = (
             self.candidates.sizes(index, len(items)) * max(index.total(TEXT) / index.size, _TERMS_A_ROW) + 1
         )

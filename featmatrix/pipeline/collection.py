@@ -24,7 +24,8 @@ from featmatrix.formats.documents.tabular import as_text, required_roles
 from featmatrix.formats.files import PathLike, assume_encoding, read_text
 from featmatrix.formats.output import locked, staged
 from featmatrix.index import reader
-from featmatrix.index.building import Collection, open_index
+from featmatrix.index.building import open_index
+from featmatrix.index.catalog import Collection
 from featmatrix.index.segment import TEXT
 from featmatrix.pipeline.settings import IndexSettings, Machines, SearchSettings, Source, check, listed
 from featmatrix.text.analysis import NONE, Analyzer, stop_list

@@ -30,7 +30,9 @@ def reference_table(kind: str) -> Table:
     if isinstance(registry, dict):
         rows = [[key, " ".join(str(inspect.getdoc(one)).split())] for key, one in registry.items()]
     else:
-        rows = [[entry.usage, entry.summary] for entry in registry]
+        rows = [
+            [entry.usage, entry.summary] for entry in sorted(registry, key=lambda one: one.name.casefold())
+        ]
     return Table(["name and parameters", "meaning"], rows, title)
 
 

@@ -115,7 +115,7 @@ def searching(
     check(settings, SearchSettings)
     scorers = [scorer_of(spec) for spec in specs]
     with assume_encoding(settings.get("encoding")), ExitStack() as stack:
-        inputs = given.completed(settings.get("dataset"), wants_qrels)
+        inputs = given.completed(settings.get("dataset"), wants_qrels or given.qrels is not None)
         topics, qrels = inputs.read(settings)
         inputs.check_topics(topics, scorers[0])
         files = [*inputs.files, *files_in(specs)]
@@ -167,6 +167,7 @@ def search_run(
 def search(
     collection: Source = None,
     topics: Source = None,
+    qrels: Source = None,
     *,
     run: PathLike | None = None,
     output: PathLike | None = None,
@@ -174,9 +175,9 @@ def search(
 ) -> "pd.DataFrame":
     """Each topic's exact top `depth` documents, as `qid`, `docno`, `score` and `rank`.
 
-    With `run`, they are written to that file too. With `output`, the index is cached there.
+    With `qrels`, topic ids are spelled as there. With `run`, they are written to that file too. With `output`, the index is cached there.
     """
-    found, _ = search_run(Inputs(collection, topics, None), run, output, settings, keep=True)
+    found, _ = search_run(Inputs(collection, topics, qrels), run, output, settings, keep=True)
     assert found is not None
     return found.to_frame()
 

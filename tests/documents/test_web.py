@@ -190,3 +190,11 @@ def test_cranfield_in_both_forms_and_its_numbering(data):
     assert smart.equals(
         featmatrix.search(folder / "cran.all.1400.xml", folder / "topics.tsv", scorer="bm25(field=title)")
     )
+
+
+def test_of_a_url_fetched_twice_the_latest_is_kept(tmp_path):
+    data = warc(tmp_path / "a.warc", False).read_bytes()
+    (tmp_path / "b.warc").write_bytes(data.replace(b"Home", b"Past").replace(b"1989", b"1988"))
+    index, url = featmatrix.Index(tmp_path), TEXTS["index"]["url"]
+    assert len(index) == 3 and index.documents([url])[url]["title"] == "Home"
+    assert index.search("past").empty and len(index.search("home", scorer="bm25(field=title)")) == 1

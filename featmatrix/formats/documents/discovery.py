@@ -24,18 +24,9 @@ from featmatrix.formats.documents.web import PAGE_SUFFIXES
 from featmatrix.formats.files import COMPRESSED_SUFFIXES, faults_of, open_bytes
 from featmatrix.formats.output import LOCK_NAME
 
-_OUR_NAMES = {
-    "index",
-    "models",
-    "runs",
-    "coverage",
-    "sweep",
-    "cache",
-    "matrix.parquet",
-    "report.html",
-    "judge.html",
-}
-_OUR_NAMES |= {"last-training.json"}
+_OURS = re.compile(
+    r"index|models|runs|coverage|sweep|cache|matrix\..*|(report|judge)\.html|last-training\.json|\..*"
+)
 _HIDDEN = re.compile(r"(^|/)(\.[^/]|__MACOSX/|Thumbs\.db$|desktop\.ini$|~\$)")
 _ABOUT_THE_DATA = re.compile(r"(^|/)(read_?me|licen[cs]e|copyright|copying)(\.\w+)?$", re.IGNORECASE)
 _NOT_DOCUMENTS = re.compile(r"(^|[/._-])(qrels?|queries|topics)([/._-]|$)", re.IGNORECASE)
@@ -77,7 +68,7 @@ def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[File]:
     if is_output and prefix:
         return
     for entry in entries:
-        if is_output and (entry.name in _OUR_NAMES or entry.name.startswith(".")):
+        if is_output and _OURS.fullmatch(entry.name):
             continue
         if not entry.is_dir():
             if entry.is_file():

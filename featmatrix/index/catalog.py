@@ -1,0 +1,168 @@
+"""The catalog: what only the whole collection can tell, made from its finished segments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featmatrix.arrays import Array, Ints, offsets_of
+from featmatrix.compiled import load_loops
+from featmatrix.errors import InputError, count, shorten, some
+from featmatrix.formats.columns import find, string_parts, take, to_numpy, whole
+from featmatrix.formats.dates import timestamp
+from featmatrix.formats.documents.batch import DATE, DOCNO
+from featmatrix.formats.documents.reading import read_parts
+from featmatrix.formats.documents.registry import ReadOptions
+from featmatrix.formats.files import assume_encoding
+from featmatrix.index import links
+from featmatrix.index.segment import Segment, write_segment
+from featmatrix.index.store import Store, string_arrays, write_store
+from featmatrix.index.tasks import Task, digest, run_task
+from featmatrix.text.analysis import Analyzer
+from featmatrix.workers import Workers
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Everything that decides what an index holds. Paths are absolute."""
+
+    sources: tuple[str, ...]
+    analyzer: Analyzer = field(default_factory=Analyzer)
+    options: ReadOptions = field(default_factory=ReadOptions)
+    links: str | None = None
+    not_documents: frozenset[str] = frozenset()
+    """The command's other inputs, which may lie in the collection's folder."""
+
+
+class _Copy(NamedTuple):
+    date: float
+    text: str
+    path: str
+    is_fetch: bool
+    task: int
+    place: int
+
+
+class Catalog:
+    """Runs the tasks, and merges their vocabularies, docnos and links."""
+
+    def __init__(self, collection: Collection, tasks: list[Task], workers: Workers, notices: list[str]):
+        self.collection, self.workers, self.notices = collection, workers, notices
+        self._run(tasks)
+        if not len(self.order):
+            raise InputError("no documents here", ", ".join(collection.sources))
+        repeats = np.flatnonzero(to_numpy(pc.equal(self.docnos[1:], self.docnos[:-1]))) + 1
+        if len(repeats):
+            self._run(self._without_copies(repeats))
+
+    def _run(self, tasks: list[Task]) -> None:
+        load_loops()
+        names = list(replace(self.workers, may_fork=True).map(run_task, tasks, "Indexing"))
+        self.tasks = tasks
+        self.task_of = [number for number, own in enumerate(names) for _ in own]
+        stores = [Store(tasks[0].folder / name) for own in names for name in own]
+        self.bases = offsets_of([store.header["size"] for store in stores])
+        no_terms = np.zeros(0, np.int32)
+        self.segments = [
+            Segment(store, int(base), no_terms) for store, base in zip(stores, self.bases, strict=False)
+        ]
+        docnos = pa.concat_arrays([segment.column(DOCNO) for segment in self.segments])
+        self.order: Ints = to_numpy(pc.sort_indices(docnos)).astype(np.int32)
+        self.docnos = take(docnos, self.order)
+
+    def _copies(self, documents: Array) -> Iterator[tuple[str, _Copy]]:
+        """These documents, in ascending order, read again."""
+        task_bases = self.bases[np.searchsorted(self.task_of, np.arange(len(self.tasks) + 1))]
+        for number, (task, base, end) in enumerate(zip(self.tasks, task_bases, task_bases[1:], strict=False)):
+            places, read = documents[(documents >= base) & (documents < end)] - base, 0
+            for batch, numbers in read_parts(list(task.parts), task.options) if len(places) else ():
+                for row in (places[(places >= read) & (places < read + len(batch))] - read).tolist():
+                    part, docno = task.parts[numbers[row % len(numbers)]], batch.columns[DOCNO][row].as_py()
+                    is_fetch = part.contents[0][1] == "warc" and docno.startswith("http")
+                    date = (
+                        timestamp(batch.columns[DATE][row].as_py() or "") if DATE in batch.columns else None
+                    )
+                    text = digest(sorted(batch.texts(row).items()))
+                    yield docno, _Copy(date or 0, text, part.path, is_fetch, number, read + row)
+                read += len(batch)
+
+    def _without_copies(self, repeats: Array) -> list[Task]:
+        """One docno for two texts is refused, unless a crawl fetched a URL twice. The latest copy is kept."""
+        copies, left_out = dict[str, list[_Copy]](), [list[int]() for _ in self.tasks]
+        for docno, copy in self._copies(np.unique(self.order[np.concatenate([repeats - 1, repeats])])):
+            first = copies.setdefault(docno, [copy])[0]
+            if copy.text != first.text and not (copy.is_fetch and first.is_fetch):
+                where = "twice" if first.path == copy.path else f"in {first.path} too"
+                raise InputError(
+                    f"the docno '{shorten(docno)}' stands {where}, with different text", copy.path
+                )
+            copies[docno] += [] if copy is first else [copy]
+        for own in copies.values():
+            for copy in sorted(own)[:-1]:
+                left_out[copy.task].append(copy.place)
+        self.notices.append(f"Skipped {count(len(repeats), 'document')} that stood twice: {some(copies)}")
+        return [
+            replace(task, copies=tuple(sorted(own))) for task, own in zip(self.tasks, left_out, strict=True)
+        ]
+
+    def _listed_links(self, path: str) -> links.Graph:
+        from featmatrix.formats.priors import read_edges
+
+        with assume_encoding(self.collection.options.encoding):
+            sources, targets = (find(whole(column), self.docnos) for column in read_edges(path))
+        known = (sources >= 0) & (targets >= 0)
+        if not known.any():
+            raise InputError(f"no link joins two of the collection's docnos ({some(self.docnos[:4])})", path)
+        if not known.all():
+            self.notices.append(
+                f"Skipped {count(int((~known).sum()), 'link')} in {path} with an unknown docno."
+            )
+        return links.Graph(
+            self.order[sources[known]].astype(np.int64), self.order[targets[known]].astype(np.int64)
+        )
+
+    def write(self, path: Path) -> None:
+        ranks = np.empty_like(self.order)
+        ranks[self.order] = np.arange(len(ranks))
+        stores = [segment.store for segment in self.segments]
+        graph, anchors = links.crawled(self.segments, self.order) or (None, None)
+        if anchors and anchors.size:
+            write_segment(path.with_suffix(".anchors"), [anchors], self.collection.analyzer, {})
+            stores.append(Store(path.with_suffix(".anchors")))
+        if self.collection.links:
+            graph = self._listed_links(self.collection.links)
+        packed = links.link_columns(graph, ranks) if graph and len(graph.sources) else {}
+
+        terms, term_ids = _merged_vocabulary(stores)
+        df, cf = np.zeros(len(terms), np.int64), np.zeros(len(terms), np.int64)
+        for store, ids in zip(stores, term_ids, strict=True):
+            df[ids] += store["df"]
+            cf[ids] += store["cf"]
+        packed.update(string_arrays("terms", terms), df=df, cf=cf, ranks=ranks)
+        text, offsets = string_parts(self.docnos)
+        packed["docnos.sizes"] = np.diff(offsets).astype(np.int32)
+        mapped = {"docnos.text": text} | {f"term_ids.{number}": ids for number, ids in enumerate(term_ids)}
+        header = {
+            "files": [store.path.name for store in stores],
+            "task_of": self.task_of,
+            "parts": [[vars(part) for part in task.parts] for task in self.tasks],
+            "sources": self.collection.sources,
+            "analysis": self.collection.analyzer.settings(),
+            "options": asdict(self.collection.options),
+            "notices": self.notices,
+        }
+        write_store(path, header, mapped, packed)
+
+
+def _merged_vocabulary(stores: Sequence[Store]) -> tuple[pa.Array, list[Ints]]:
+    """All terms in sorted order, so that their ids do not depend on how the collection was cut."""
+    encoded = pa.chunked_array([store.strings("terms") for store in stores]).dictionary_encode()
+    terms = encoded.chunk(0).dictionary
+    order = to_numpy(pc.sort_indices(terms))
+    ids = np.empty(len(terms), np.int32)
+    ids[order] = np.arange(len(terms))
+    return take(terms, order), [ids[to_numpy(chunk.indices)] for chunk in encoded.chunks]
