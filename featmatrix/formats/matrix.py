@@ -188,7 +188,8 @@ def _table(
 def _schema(names: list[str]) -> pa.Schema:
     ids = [("qid", pa.large_string()), ("docno", pa.large_string())]
     features = [(name, pa.float64()) for name in names]
-    return pa.schema([*ids, *features, ("label", pa.int64()), ("judged", pa.bool_())])
+    columns = [*ids, *features, ("label", pa.int64()), ("judged", pa.bool_())]
+    return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns])
 
 
 class MatrixWriter:

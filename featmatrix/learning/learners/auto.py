@@ -38,7 +38,9 @@ def auto(task: Task) -> Form:
             return _blend(task, [(1 - share, curves), (share, trees)])
     if task.deployable:
         return smooth(task)
-    return _blend(task, [(0.65, smooth(task)), (0.25, lambdamart(task, min_trees=50)), (0.1, linear(task))])
+    # A stiff ridge model spreads its weight over many features, which keeps the blend sound on other collections.
+    steady = linear(task, l2=40, depth=300)
+    return _blend(task, [(0.65, smooth(task)), (0.25, lambdamart(task, min_trees=50)), (0.1, steady)])
 
 
 def _with_held_out(task: Task) -> Task | None:
