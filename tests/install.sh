@@ -20,7 +20,7 @@ main_job() { # PYTHON INSTALL-ARGUMENT…
   "$python" -m featmatrix build >/dev/null 2>first.log || { cat first.log; exit 1; }
   grep -q Compiling first.log
   "$python" -m featmatrix train --model lambdamart >/dev/null 2>&1
-  "$work/environment/bin/featmatrix" run 2>second.log | grep -q report.html || { cat second.log; exit 1; }
+  "$work/environment/bin/featmatrix" run 2>second.log | grep report.html >/dev/null || { cat second.log; exit 1; }
   if grep Compiling second.log; then exit 1; fi
   echo "$("$python" -V), $*: $("$python" -m featmatrix eval -m map output/runs/lambdamart.test.{qrels,run})"
 }
@@ -30,7 +30,7 @@ git clone -q "$root" "$work/clone"
 cd "$work/clone"
 make demo >"$work/demo.log" 2>&1 || { cat "$work/demo.log"; exit 1; }
 grep ^map "$work/demo.log"
-./trec_eval_wrapper.sh | grep -q ^map
+./trec_eval_wrapper.sh | grep ^map >/dev/null
 (source .venv/bin/activate && pip install . >/dev/null && cd output && featmatrix --version)
 test -z "$(git status --porcelain)"
 

@@ -40,6 +40,18 @@ def _options(
     pass
 
 
+class _Once(logging.Filter):
+    """`run` reads its inputs in several steps, and each would give the same notices."""
+
+    def __init__(self) -> None:
+        self.said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self.said
+        self.said.add(record.getMessage())
+        return is_new
+
+
 def _tune_memory() -> None:
     """Freed arrays are soon needed again, and fresh pages cost more than most of the work done in them."""
     gc.set_threshold(100_000)
@@ -54,6 +66,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables hold † and ‡, and ids may be in any script.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     log.addHandler(logging.StreamHandler())
+    log.addFilter(_Once())
     log.setLevel(logging.INFO)
     log.propagate = False
     # Work is spread over cores by task; BLAS threads would only spin beside it.
