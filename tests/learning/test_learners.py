@@ -75,7 +75,7 @@ def test_columns_that_tell_nothing_give_a_constant(learner):
 
 def test_a_topic_of_10001_candidates():
     training = train(replace(made_matrix(2, 10_001), recipe={}), "lambdamart,auto")
-    assert min(figure(training, "lambdamart"), figure(training, "auto")) > 0.8
+    assert min(figure(training, "lambdamart"), figure(training, "auto")) > figure(training, "bm25") + 0.2
 
 
 def test_a_large_matrix_is_thinned_and_still_learned():

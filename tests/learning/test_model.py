@@ -107,8 +107,11 @@ def test_a_column_that_describes_the_topic_reaches_the_trees():
         for topic in range(40)
         for at, value in enumerate(random.normal(size=30))
     ]
-    training = train(matrix_of(rows, ["score", "query_length"]), "lambdamart(random_splits=false)")
-    assert training.table.MAP.iloc[-1] > 0.95
+    matrix = matrix_of(rows, ["score", "query_length"])
+    both, alone = (
+        train(matrix, "lambdamart", features=names).table.MAP.iloc[-1] for names in (None, "score")
+    )
+    assert both > alone + 0.25
 
 
 def test_models_of_format_1_still_score_the_same():

@@ -20,6 +20,7 @@ MODERATE, AMPLE = 700, 3000
 """Amounts of `Examples.evidence` at which LambdaMART's defaults loosen."""
 _FEWEST_IN_TOPIC = 250
 """A very large matrix loses rows from its long topics, but none is cut below this."""
+_ROWS_FOR_FINE_BINS = 50_000
 _ROWS_FOR_THREADS = 200_000
 """On fewer rows, LightGBM's threads spend their time waiting for each other."""
 
@@ -39,7 +40,8 @@ def _grown(
         "num_threads": task.threads if len(train) >= _ROWS_FOR_THREADS else 1,
         "force_col_wise": "true",
         "min_data_in_bin": 1,
-        "max_bin": 63,
+        # With few rows, the top of a ranking needs fine thresholds; with many, coarse ones are quicker.
+        "max_bin": 255 if len(train) < _ROWS_FOR_FINE_BINS else 63,
         "bin_construct_sample_cnt": 50_000,
         "max_depth": 50,
         **({"monotone_constraints": task.directions.tolist()} if monotone else {}),
