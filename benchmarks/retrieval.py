@@ -80,6 +80,7 @@ def warm_seconds(jobs):
     times = {name: [] for name in jobs}
     for _ in range(4):
         for name, job in jobs.items():
+            RUN.unlink(missing_ok=True)
             start = time.perf_counter()
             job()
             times[name].append(time.perf_counter() - start)

@@ -16,7 +16,7 @@ main_job() { # PYTHON INSTALL-ARGUMENT…
   uv venv -q --python "$1" "$work/environment"
   shift
   uv pip install -q --python "$work/environment" "$@"
-  python=$work/environment/bin/python
+  local python=$work/environment/bin/python
   "$python" -m featmatrix build >/dev/null 2>first.log || { cat first.log; exit 1; }
   grep -q Compiling first.log
   "$python" -m featmatrix train --model lambdamart >/dev/null 2>&1
@@ -35,16 +35,17 @@ grep ^map "$work/demo.log"
 test -z "$(git status --porcelain)"
 
 uv build -q --wheel --out-dir "$work" "$root"
-for python in "$oldest" "$newest"; do
-  main_job "$python" "$work"/featmatrix-*.whl
-  main_job "$python" "git+file://$root"
+for version in "$oldest" "$newest"; do
+  main_job "$version" "$work"/featmatrix-*.whl
+  main_job "$version" "git+file://$root"
 done
 
 # The suite itself, on the lowest version of each dependency that pyproject.toml allows.
 uv pip compile -q --python "$oldest" --resolution lowest-direct --all-extras "$root/pyproject.toml" -o "$work/lowest.txt"
 main_job "$oldest" "$work"/featmatrix-*.whl -r "$work/lowest.txt"
 uv pip install -q --python "$work/environment" -c "$work/lowest.txt" pytest pytest-xdist hypothesis networkx rank-bm25 zstandard onnx playwright ir-measures ranx
-cp -r "$root"/{tests,examples,qrels,docs,README.md,pyproject.toml,trec_eval_wrapper.sh} .
+python=$work/environment/bin/python
+cp -r "$root"/{tests,examples,qrels,docs,*.md,.ci,pyproject.toml,trec_eval_wrapper.sh} .
 ln -s "$("$python" -c 'import featmatrix; print(featmatrix.__path__[0])')" featmatrix
 "$python" -m compileall -q "$work/environment" >/dev/null || true
 "$python" -m pytest -q -n auto --deselect tests/pipeline/test_kill.py -r f

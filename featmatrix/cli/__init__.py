@@ -77,3 +77,5 @@ def main() -> None:
     except (InputError, OSError, MemoryError) as error:
         print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares a last collection of everything at exit.

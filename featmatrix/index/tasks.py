@@ -1,6 +1,7 @@
 """One task of indexing: some parts of a collection become segments, with no knowledge of the other tasks."""
 
 import hashlib
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ _Traced = tuple[Batch, Longs]
 
 
 def digest(*values: object) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:24]
+    return hashlib.sha256(json.dumps(values, default=vars).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from featmatrix.retrieval.structured import Structured
 from featmatrix.retrieval.syntax import COMBINE, WEIGHT, WORD, Node
 from featmatrix.retrieval.windows import ORDERED, UNORDERED
 from featmatrix.spec import Count, NonNegative, Positive
-from featmatrix.text.words import words
+from featmatrix.text.words import bare_words
 
 FULL_UP_TO = 8
 """In a topic of more terms, a group's members must lie within NEARBY consecutive terms."""
@@ -22,7 +22,7 @@ Group = tuple[Node, ...]
 
 
 def _terms(index: Index, topic: str, field: str = "", context: str = "") -> Group:
-    kept = (word.text for word in words(topic) if word.text not in index.analyzer.stopwords)
+    kept = (word for word in bare_words(topic) if word not in index.analyzer.stopwords)
     return tuple(Node(WORD, text=text, field=field, context=context) for text in kept)
 
 

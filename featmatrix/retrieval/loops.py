@@ -15,9 +15,15 @@ U = np.uint64  # An unsigned index spares the test for a negative one.
 
 @step
 def _partition(scores: Floats, ties: Ints, low: int, high: int) -> int:
-    """Put the better entries before a pivot and the worse after it, without a branch to mispredict."""
-    scattered = (high * 40503 + low * 30011) & 0xFFFF
-    chosen, last = U(low + (scattered * (high - low) >> 16)), U(high - 1)
+    """Put the better entries before a median of three and the worse after it, without a branch to mispredict."""
+    offset = ((high * 40503 + low * 30011) & 0xFFFF) * (high - low) // 3 >> 16
+    first, second, third = (
+        low + offset,
+        low + offset + (high - low) // 3,
+        low + offset + 2 * (high - low) // 3,
+    )
+    a, b, c = scores[U(first)], scores[U(second)], scores[U(third)]
+    chosen, last = U(second if (a < b) == (b < c) else first if (b < a) == (a < c) else third), U(high - 1)
     pivot, pivot_tie = scores[chosen], ties[chosen]
     scores[chosen], ties[chosen] = scores[last], ties[last]
     place = low
@@ -32,13 +38,14 @@ def _partition(scores: Floats, ties: Ints, low: int, high: int) -> int:
 
 
 @step
-def _select(scores: Floats, ties: Ints, low: int, high: int, kept: int) -> None:
-    """Put the best entries below `kept`, the worst of them last."""
-    while high - low > 1:
+def _cut_back(scores: Floats, ties: Ints, start: int, end: int, depth: int) -> int:
+    """Move the best entries to the front, the worst of them last: `depth`, or a few more if that is quicker."""
+    low, high, least = start, end, start + depth - 1
+    while True:
         place = _partition(scores, ties, low, high)
-        if place == kept - 1:
-            return
-        low, high = (place + 1, high) if place < kept - 1 else (low, place)
+        if least <= place <= least + depth // 3:
+            return place + 1
+        low, high = (place + 1, high) if place < least else (low, place)
 
 
 @loop
@@ -198,8 +205,8 @@ def keep_best(
                 pool_scores[U(pooled)], pool_ranks[U(pooled)] = score, ranks[U(document)]
                 pooled += score >= threshold
             if pooled >= pool + 2 * depth:
-                _select(pool_scores, pool_ranks, pool, pooled, pool + depth)
-                pooled, threshold = pool + depth, pool_scores[pool + depth - 1]
+                pooled = _cut_back(pool_scores, pool_ranks, pool, pooled, depth)
+                threshold = pool_scores[pooled - 1]
         for document in range(len(sums) * is_crowded):
             sums[document], is_touched[document] = 0.0, 0
         pool_ends[query], thresholds[query] = pooled, threshold

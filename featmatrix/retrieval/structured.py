@@ -21,7 +21,7 @@ from featmatrix.retrieval.scorer import SCORERS
 from featmatrix.retrieval.syntax import COUNTED, OR, TERM, WORD, Node, parse_query
 from featmatrix.retrieval.windows import ALL, ORDERED, Term, Unit, Window
 from featmatrix.spec import Positive
-from featmatrix.text.words import words
+from featmatrix.text.words import bare_words
 
 
 class _Leaf(NamedTuple):
@@ -68,7 +68,7 @@ class _Compiler:
         self._fields: dict[str, str | None] = {}
         stems = {}
         for kind, text in {(node.kind, node.text) for tree in trees for node in _words_in(tree)}:
-            folded = [word.text for word in words(text)]
+            folded = bare_words(text)
             stems[kind, text] = index.analyzer.stems(folded) if kind == WORD else folded
         ids = iter(index.term_ids([stem for own in stems.values() for stem in own]).tolist())
         self._ids = {key: [next(ids) for _ in own] for key, own in stems.items()}

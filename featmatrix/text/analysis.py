@@ -9,7 +9,7 @@ import Stemmer
 
 from featmatrix.errors import unknown
 from featmatrix.text.stopwords import ENGLISH
-from featmatrix.text.words import words
+from featmatrix.text.words import bare_words
 
 NONE = "none"
 STOPPED = ""
@@ -19,9 +19,9 @@ STOPPED = ""
 def stop_list(text: str) -> frozenset[str]:
     """The words of a stop list file. `#` and `|` start comments."""
     entries = re.split(r"[\s,;]+", re.sub(r"[#|].*", "", text))
-    split = ((entry, words(entry)) for entry in entries)
+    split = ((entry, bare_words(entry)) for entry in entries)
     # `don't` stops both its pieces, but `well-known` must not stop `known`.
-    return frozenset(w.text for entry, found in split if len(found) == 1 or "'" in entry for w in found)
+    return frozenset(word for entry, found in split if len(found) == 1 or "'" in entry for word in found)
 
 
 @dataclass(frozen=True)
@@ -52,4 +52,4 @@ class Analyzer:
         ]
 
     def terms(self, text: str) -> list[str]:
-        return [term for term in self.stems([word.text for word in words(text)]) if term]
+        return [term for term in self.stems(bare_words(text)) if term]

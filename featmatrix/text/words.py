@@ -16,7 +16,8 @@ _CJK = np.array(
 )
 """Where each range of kana and Han characters starts and ends."""
 # What the compiled scanner takes for a word, and for a space.
-_WORD_OR_SPACE = re.compile(r"([0-9a-z\x80-\U0010ffff]+)|[\t-\r\x1c- ]+")
+_WORD = re.compile(r"[^\x00-/:-`{-\x7f]+")
+_WORD_OR_SPACE = re.compile(rf"({_WORD.pattern})|[\t-\r\x1c- ]+")
 
 
 class Word(NamedTuple):
@@ -80,6 +81,10 @@ def words(text: str) -> list[Word]:
             found.append(Word(word, not after_space))
         after_space = not word
     return found
+
+
+def bare_words(text: str) -> list[str]:
+    return _WORD.findall(normalised(text))
 
 
 def unbroken_words(text: str) -> list[str]:
