@@ -203,7 +203,6 @@ def fuse(
     """Fuse runs into one."""
     from featmatrix.formats.files import assume_encoding
     from featmatrix.formats.output import file_name, locked
-    from featmatrix.formats.runs import write_run
     from featmatrix.pipeline.fuse import fused_run, save_run
     from featmatrix.pipeline.named_runs import name_runs
 
@@ -216,9 +215,6 @@ def fuse(
     sources = name_runs(runs)
     with assume_encoding(encoding):
         fused = fused_run(sources, method, numbers, depth, name)
-    if str(run) == "-":
-        write_run(fused, sys.stdout.buffer)
-        return
     if run is None:
         run = output / "runs" / f"{file_name(name or method)}.run"
         with locked(output):

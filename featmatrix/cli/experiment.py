@@ -91,15 +91,14 @@ def rank(
     if comparison := result.comparison:
         print(
             render(
-                [
-                    means_table(comparison),
-                    *([differences_table(comparison)] if len(comparison.values) > 1 else []),
-                ]
+                [means_table(comparison), *([differences_table(comparison)] if comparison.contrasts else [])]
             ),
             end="",
         )
-    if result.candidates == JUDGED:
+    if result.recipe.get("candidates") == JUDGED:
         notice(
-            "The candidates are judged documents only, so figures run high. --candidates bm25 ranks the collection."
+            "The candidates are judged documents only, so figures run high. --candidates bm25 ranks them all."
         )
+    elif result.recipe:
+        notice(f"The candidates are the top {result.recipe['depth']:,} of {result.recipe['candidates']}.")
     notice(f"Wrote {result.path}")

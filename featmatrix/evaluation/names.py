@@ -35,7 +35,7 @@ def resolve_as_trec_eval(names: str | Iterable[object], rel: int = 1) -> list[Me
 def _items(names: str | Iterable[object]) -> list[str]:
     """Commas separate measures, but for those between trec_eval's parameters, as in `P.5,10`."""
     items: list[str] = []
-    for text in [names] if isinstance(names, str) else names:
+    for text in names if isinstance(names, Iterable) and not isinstance(names, str) else [names]:
         for at, item in enumerate(split_list(str(text))):
             if at and re.fullmatch(r"[-+.\d=]+", item) and split_name(items[-1]):
                 items[-1] += f",{item}"

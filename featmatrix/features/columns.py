@@ -20,6 +20,8 @@ from featmatrix.retrieval.query import Everything
 from featmatrix.retrieval.scorer import FilePath, ScorerSpec
 from featmatrix.spec import Entry, Spec, parse, parse_list
 
+__all__ = ["FEATURES", "SCORERS", "Selection", "check", "compute", "files_in", "lacking", "select"]
+
 
 def entry_of(name: str) -> Entry[Any]:
     """Any scorer is a feature too."""

@@ -24,6 +24,18 @@ class Staging:
         self._inputs = [Path(one) for one in inputs if isinstance(one, str | os.PathLike)]
         self._durable = durable
         self.moves: list[tuple[Path, Path]] = []
+        self.removals: list[Path] = []
+
+    def protect(self, inputs: Iterable[Path]) -> None:
+        self._inputs += inputs
+
+    def is_input(self, path: Path) -> bool:
+        return path.exists() and any(one.exists() and one.samefile(path) for one in self._inputs)
+
+    def remove(self, path: Path) -> None:
+        """Delete an earlier output along with the writes."""
+        if not self.is_input(path):
+            self.removals.append(path)
 
     @contextmanager
     def open(self, path: PathLike) -> Iterator[IO[bytes]]:
@@ -34,7 +46,7 @@ class Staging:
             with target.open("wb") as device:
                 yield device
             return
-        if target.exists() and any(one.exists() and one.samefile(target) for one in self._inputs):
+        if self.is_input(target):
             raise InputError("this file is an input, and will not be written over", target)
         target = target.resolve()
         partial = target.with_name(f".{secrets.token_hex(8)}{_UNFINISHED}")
@@ -62,6 +74,8 @@ def staged(inputs: Iterable[object] = (), durable: bool = True) -> Iterator[Stag
         yield staging
         for partial, target in staging.moves:
             partial.replace(target)
+        for path in staging.removals:
+            path.unlink(missing_ok=True)
     finally:
         for partial, _ in staging.moves:
             partial.unlink(missing_ok=True)
@@ -91,6 +105,15 @@ def locked(folder: PathLike) -> Iterator[Path]:
         yield path
     finally:
         lock.release()
+
+
+def check_replaceable(path: PathLike, start: re.Pattern[bytes], kind: str) -> None:
+    """A file that the user names for writing may be there already, but only as an earlier one of its kind."""
+    if Path(path).is_file():
+        with Path(path).open("rb") as file:
+            head = file.read(4096)
+        if head and not start.match(head):
+            raise InputError(f"this file is not {kind}, and will not be written over", path)
 
 
 def file_name(text: str) -> str:

@@ -195,7 +195,10 @@ class Index:
 
     def documents(self, docnos: Iterable[str]) -> dict[str, dict[str, str]]:
         """Each known document's fields as text, read again from the collection's files."""
-        header, asked = self.catalog.header, list(dict.fromkeys(docnos))
+        header, asked = (
+            self.catalog.header,
+            [docnos] if isinstance(docnos, str) else list(dict.fromkeys(docnos)),
+        )
         numbers = self.find(strings(asked))
         asked, numbers = list(compress(asked, numbers >= 0)), numbers[numbers >= 0]
         wanted = self.docnos(numbers)

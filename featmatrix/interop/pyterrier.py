@@ -11,6 +11,7 @@ from featmatrix.errors import InputError, import_extra, some
 from featmatrix.features import columns, custom
 from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike
+from featmatrix.formats.topics import read_topics
 from featmatrix.learning import Model, load_model
 from featmatrix.pipeline.build import DEFAULT_FEATURES, Extraction
 from featmatrix.pipeline.candidates import Candidates, Listed
@@ -74,8 +75,9 @@ class Retriever(pt.Transformer):  # type: ignore[misc, name-defined]
         if topics.empty:
             return topics.assign(docno="", score=0.0, rank=0)
         settings: Any = {**self.settings, "scorer": self.scorer}
-        run = search(self.index, dict(enumerate(topics["query"])), **settings)
-        asked = topics.iloc[run["qid"].astype(int)].reset_index(drop=True)
+        run = search(self.index, topics[["qid", "query"]], **settings)
+        places = pd.Index(list(read_topics(topics[["qid", "query"]]))).get_indexer(run["qid"])
+        asked = topics.iloc[places].reset_index(drop=True)
         return asked.assign(docno=run["docno"], score=run["score"], rank=run["rank"])
 
     def __repr__(self) -> str:

@@ -117,6 +117,23 @@ class Extraction:
         if empty:
             notice(f"No candidates for {count(len(empty), 'topic')} ({some(empty)}): each counts as 0.")
 
+    def recipe(self, files: list[PathLike]) -> dict[str, Any]:
+        index = self.index
+        name = ", ".join(index.collection.sources) if index.is_from_files else "the documents"
+        is_command = Path(sys.argv[0]).name in ("featmatrix", "__main__.py")
+        return {
+            "candidates": self.candidates.name,
+            "depth": self.candidates.depth,
+            "fallback_rank": self.fallback_rank,
+            "analysis": index.analyzer.settings(),
+            "collection": index.described(),
+            "fields": index.fields,
+            "inputs": {name: index.fingerprint} | {str(path): fingerprint(path) for path in files},
+            "command": shlex.join(["featmatrix", *sys.argv[1:]]) if is_command else "",
+            "folder": str(Path.cwd()),
+            "version": __version__,
+        }
+
     def matrix(self, pieces: list[Piece], recipe: dict[str, Any]) -> Matrix:
         topics, offsets, docnos, values, labels, judged = zip(*pieces, strict=True)
         return Matrix(
@@ -156,26 +173,6 @@ def _judged_topics(topics: dict[str, str], qrels: Qrels) -> dict[str, str]:
     return {qid: text for qid, text in topics.items() if qid in judged}
 
 
-def _recipe(extraction: Extraction, selection: columns.Selection, files: list[PathLike]) -> dict[str, Any]:
-    index = extraction.index
-    name = ", ".join(index.collection.sources) if index.is_from_files else "the documents"
-    is_command = Path(sys.argv[0]).name in ("featmatrix", "__main__.py")
-    return {
-        "candidates": extraction.candidates.name,
-        "depth": extraction.candidates.depth,
-        "fallback_rank": extraction.fallback_rank,
-        "analysis": index.analyzer.settings(),
-        "collection": index.described(),
-        "fields": index.fields,
-        "inputs": {name: index.fingerprint} | {str(path): fingerprint(path) for path in files},
-        "command": shlex.join(["featmatrix", *sys.argv[1:]]) if is_command else "",
-        "folder": str(Path.cwd()),
-        "version": __version__,
-        "directions": selection.directions,
-        "sets": selection.sets,
-    }
-
-
 def _summary(extraction: Extraction, rows: int, relevant: int) -> list[str]:
     index, labels, candidates = extraction.index, extraction.qrels.labels, extraction.candidates
     chosen = (
@@ -212,10 +209,13 @@ def build_matrix(
         candidates = choose(
             settings.get("candidates"), settings.get("depth") or DEPTH, list(topics), index, judgments
         )
+        if candidates.name == JUDGED and settings.get("depth"):
+            notice("--depth does not cut the judged pairs. With --candidates bm25 it cuts BM25's ranking.")
         extraction = Extraction(
             index, topics, candidates, judgments, selection.specs, settings.get("fallback_rank"), output
         )
-        recipe, writer = _recipe(extraction, selection, files), None
+        recipe = extraction.recipe(files) | {"directions": selection.directions, "sets": selection.sets}
+        writer = None
         if output is not None:
             staging = stack.enter_context(staged([*files, *index.files]))
             file = stack.enter_context(staging.open(Path(output) / FILE_NAME))

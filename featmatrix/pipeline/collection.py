@@ -22,7 +22,7 @@ from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, INLINK, TITLE,
 from featmatrix.formats.documents.registry import ReadOptions
 from featmatrix.formats.documents.tabular import as_text, required_roles
 from featmatrix.formats.files import PathLike, assume_encoding, read_text
-from featmatrix.formats.output import locked, staged
+from featmatrix.formats.output import check_replaceable, locked, staged
 from featmatrix.index import reader
 from featmatrix.index.building import open_index
 from featmatrix.index.catalog import Collection
@@ -227,6 +227,7 @@ class Index(reader.Index):
     def write_log_pagerank(self, path: PathLike) -> None:
         if "pagerank" not in self.catalog:
             raise InputError("the collection has no links, and so no PageRank; --links gives some")
+        check_replaceable(path, re.compile(rb"\S+ -?[\d.]+\n"), "a prior")
         values = np.log(self.array("pagerank"))[self.by_docno].tolist()
         with staged([*self.files, self.collection.links]) as staging, staging.open(path) as file:
             file.writelines(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from featmatrix.errors import InputError, notice, unknown
+from featmatrix.errors import InputError, notice, some, unknown
 from featmatrix.evaluation.comparison import Comparison, Settings, compare_runs
 from featmatrix.evaluation.names import DEFAULT_MEASURES
 from featmatrix.formats.files import assume_encoding, plain_name
@@ -15,6 +15,7 @@ from featmatrix.formats.qrels import Qrels, read_qrels
 from featmatrix.formats.runs import Run, read_run
 from featmatrix.formats.tables import Source, is_path, source_name
 from featmatrix.pipeline.named_runs import label_of, name_runs, qrels_label, spelled_as, topics_named
+from featmatrix.pipeline.training_record import matrix_behind
 from featmatrix.report.comparison import per_topic_table, summary_table
 
 if TYPE_CHECKING:
@@ -32,6 +33,19 @@ def comparison_of(
     rel: int = 1,
 ) -> Comparison:
     sources, baseline_name = with_baseline(name_runs(runs), baseline)
+    if (
+        len(
+            origins := {
+                matrix: name
+                for name, one in sources.items()
+                if is_path(one) and (matrix := matrix_behind(one))
+            }
+        )
+        > 1
+    ):
+        notice(
+            f"The runs {some(origins.values())} come from different matrices, whose candidates may differ."
+        )
     judgments = read_qrels(qrels)
     loaded = {
         name: spelled_as(judgments, read_run(source), label_of(name, source), qrels_label(qrels))
@@ -87,7 +101,8 @@ def shared_topics(qrels: Qrels, runs: Mapping[str, Run], sources: Mapping[str, S
             allowed &= made_for
     topics = [topic for topic in qrels.topics if topic in in_any and topic in allowed]
     if not topics:
-        raise InputError("these runs were made for different topics, as the .qrels files beside them show")
+        cause = f"these runs ({some(runs, 4)}) were made for different topics, as the .qrels files beside them show"
+        raise InputError(f"{cause}: name the runs of one part, such as runs/*.test.run")
     if left_out := [topic for topic in qrels.topics if topic not in in_any or topic not in allowed]:
         notice(f"Left out {topics_named(left_out)} of the qrels that the runs are not for; -c counts them.")
     return topics

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from featmatrix.errors import InputError, unknown
+from featmatrix.evaluation.names import resolve
+from featmatrix.features.columns import FEATURES, SCORERS
 from featmatrix.formats.files import assume_encoding, read_text
 from featmatrix.formats.output import locked
 from featmatrix.learning import LEARNERS
@@ -22,6 +24,7 @@ from featmatrix.pipeline.training_settings import TrainSettings
 from featmatrix.report.tables import render
 from featmatrix.spec import parse_list
 
+_SPLIT = ("train", "valid", "test")
 _SOURCES = ("collection", "topics", "qrels")
 _TRAINING = {
     "model": list[str],
@@ -57,6 +60,10 @@ def _checked(table: Mapping[str, Any], kinds: Mapping[str, Any], path: Path) -> 
     checked = {}
     for written, value in table.items():
         key = written.replace("-", "_")
+        if key == "plugin":
+            raise InputError("an experiment file runs no code: give --plugin on the command line", path)
+        if key in _SPLIT and listed(value) and all(type(item) is int for item in listed(value)):
+            value = ",".join(map(str, listed(value)))
         if key not in kinds:
             raise InputError(unknown("key", written, kinds).cause, path)
         if key in checked:
@@ -84,26 +91,37 @@ def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, list):
             return [absolute(item) for item in value]
         is_word = value in (JUDGED, "none") or is_scorer(value) or str(value).startswith("irds:")
-        return value if is_word else str(Path(value).absolute())
+        return (
+            value
+            if is_word or (not Path(value).exists() and "," in str(value))
+            else str(Path(value).absolute())
+        )
 
     return {key: absolute(value) if key in _PATHS else value for key, value in flags.items()}
+
+
+def _check(training: TrainSettings) -> None:
+    """A slip in a name must not cost the last matrix, or the wait for a new one."""
+    resolve([*listed(training.measure), training.optimise])
+    for spec in parse_list(training.model):
+        if spec.name not in FEATURES and spec.name not in SCORERS:
+            LEARNERS.bind(spec)
 
 
 def run_experiment(
     file: Path | None, flags: Mapping[str, Any], default_output: Path, command: str
 ) -> Iterator[str]:
     """Build, train, ablate if the file asks, and report. Yields what to print after each. Flags override the file."""
-    given: dict[str, Any] = (
-        dict(flags)
-        if file is None
-        else {"output": str(default_output.absolute())} | read_experiment(file) | _anchored(flags)
-    )
+    given: dict[str, Any] = dict(flags)
+    if file is not None:
+        # A split that the flags choose takes the place of the file's, of whichever kind.
+        replaced = _SPLIT if "folds" in flags else ("folds",) if flags.keys() & {"valid", "test"} else ()
+        written = {key: value for key, value in read_experiment(file).items() if key not in replaced}
+        given = {"output": str(default_output.absolute())} | written | _anchored(flags)
     output = Path(given.get("output", default_output))
     building: Any = {key: value for key, value in given.items() if key in BuildSettings.__annotations__}
     training = TrainSettings(**{key: value for key, value in given.items() if key in (*_TRAINING, "jobs")})
-    for spec in parse_list(training.model):
-        if spec.name in LEARNERS:
-            LEARNERS.bind(spec)
+    _check(training)
     with chdir(file.parent if file else "."), assume_encoding(given.get("encoding")), locked(output):
         _, summary = build_matrix(Inputs(*map(given.get, _SOURCES)), output, building, keep=False)
         yield "\n".join(summary) + "\n"

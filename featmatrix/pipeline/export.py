@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from featmatrix.errors import InputError, unknown
 from featmatrix.formats.files import PathLike, assume_encoding, plain_name, read_text
 from featmatrix.formats.matrix import FILE_NAME, read_matrix
 from featmatrix.formats.matrix_exports import MATRIX_FORMATS
-from featmatrix.formats.output import file_name, locked, staged
+from featmatrix.formats.output import Staging, file_name, locked, staged
 from featmatrix.formats.tables import Source, is_path
 from featmatrix.interop.engines import MODEL_FORMATS, Deployment
 from featmatrix.learning import Model, load_model
@@ -34,6 +35,8 @@ def export(
     For a model, `feature_names` gives the engine's names for LETOR features 1, 2, 3 …, and `store` is
     Solr's feature store. For a matrix, `features` chooses columns.
     """
+    if not isinstance(format, str):
+        raise InputError('the format comes first, as in export("csv", "m.csv", matrix=matrix)')
     format = format.lower()
     formats = MATRIX_FORMATS if model is None else MODEL_FORMATS
     if format not in formats:
@@ -61,15 +64,23 @@ def export(
     with assume_encoding(encoding), folder, staged(inputs) as staging:
         if model is None:
             rows = read_matrix(matrix)
+            _protect(staging, rows.recipe)
             path = target(Path(plain_name(matrix)).stem if is_path(matrix) else "matrix")
             MATRIX_FORMATS[format].function(rows.with_features(columns_of(features, rows)), staging, path)
         else:
             loaded = model if isinstance(model, Model) else load_model(model)
+            _protect(staging, loaded.recipe)
             text = MODEL_FORMATS[format].function(
                 Deployment(loaded, _engine_names(loaded, feature_names), store)
             )
             staging.write(path := target(f"models/{file_name(loaded.name)}"), text)
     return path
+
+
+def _protect(staging: Staging, recipe: dict[str, Any]) -> None:
+    """What the matrix was built from is an input too."""
+    sources = [*recipe.get("inputs", ()), *recipe.get("collection", {}).get("sources", ())]
+    staging.protect(Path(recipe.get("folder", ""), path) for path in sources)
 
 
 def _engine_names(model: Model, given: PathLike | Sequence[str] | None) -> list[str]:

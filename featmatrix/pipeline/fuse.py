@@ -11,6 +11,7 @@ from featmatrix.formats.output import staged
 from featmatrix.formats.runs import Run, read_run, write_run
 from featmatrix.formats.tables import Source
 from featmatrix.pipeline.named_runs import label_of, name_runs, topics_named
+from featmatrix.pipeline.run_files import run_file
 from featmatrix.retrieval.fusion import FUSIONS, fuse_runs
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def fused_run(
 
 
 def save_run(run: Run, path: PathLike, sources: dict[str, Source]) -> None:
-    with staged(sources.values()) as staging, staging.open(path) as file:
+    with staged(sources.values()) as staging, run_file(staging, path) as file:
         write_run(run, file)
 
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
+import numpy as np
+
 from featmatrix.errors import InputError, notice, some
 from featmatrix.evaluation.comparison import Comparison, compare_runs
 from featmatrix.features import columns
@@ -13,7 +15,7 @@ from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.matrix import Matrix, read_matrix
 from featmatrix.formats.output import file_name, locked, staged
-from featmatrix.formats.qrels import read_qrels, write_qrels
+from featmatrix.formats.qrels import read_qrels
 from featmatrix.formats.runs import Run, joined_runs, write_run
 from featmatrix.formats.topics import pair_with_qrels
 from featmatrix.index.reader import Index
@@ -22,6 +24,7 @@ from featmatrix.pipeline.build import Extraction, checked_specs
 from featmatrix.pipeline.candidates import DEFAULT_SCORER, JUDGED, Judgments, choose, is_scorer
 from featmatrix.pipeline.collection import index_for, paths_in, workers_for
 from featmatrix.pipeline.inputs import Inputs
+from featmatrix.pipeline.run_files import put_qrels_beside, run_file
 from featmatrix.pipeline.settings import DEPTH, RankSettings, Source, check
 from featmatrix.pipeline.train import baseline_run
 from featmatrix.pipeline.training_settings import TrainSettings
@@ -35,8 +38,9 @@ class Ranked(NamedTuple):
     run: Run
     comparison: Comparison | None
     """With the baseline, on the judged topics."""
-    path: Path | None
-    candidates: str
+    path: PathLike | None
+    recipe: dict[str, Any]
+    """Of the matrix that was ranked."""
 
 
 def specs_of(model: Model) -> list[Spec]:
@@ -106,12 +110,10 @@ def _of_collection(
     depth = settings.get("depth") or (DEPTH if recipe["candidates"] == JUDGED else recipe["depth"])
     candidates = choose(source, depth, list(topics), index, judgments)
     extraction = Extraction(index, topics, candidates, judgments, specs, recipe["fallback_rank"], output)
-    pieces = []
+    own_recipe, pieces = extraction.recipe(inputs.files), []
     with workers_for(settings) as workers:
         for piece in extraction.pieces(workers):
-            matrix = replace(
-                extraction.matrix([piece], {"candidates": candidates.name}), names=model.features
-            )
+            matrix = replace(extraction.matrix([piece], own_recipe), names=model.features)
             pieces.append(_runs(model, matrix))
     return [joined_runs(own) for own in zip(*pieces, strict=True)], matrix
 
@@ -150,7 +152,8 @@ def rank_run(
     check(settings, RankSettings)
     with assume_encoding(settings.get("encoding")), ExitStack() as stack:
         model = load_model(source) if tables.is_path(source) else source
-        assert isinstance(model, Model)
+        if not isinstance(model, Model):
+            raise InputError("the model must be a Model, such as train(…).model, or the path of one")
         files = [*paths_in(source), *paths_in(rows), *given.files]
         if output is not None:
             stack.enter_context(locked(output))
@@ -161,33 +164,34 @@ def rank_run(
                 settings.get("dataset"), wants_qrels=given.topics is None or given.qrels is not None
             )
             (run, *baseline), matrix = _of_collection(model, inputs, output, settings, files)
-        sizes = dict(
-            zip(matrix.qrels.topics, matrix.qrels.offsets[1:] - matrix.qrels.offsets[:-1], strict=True)
-        )
-        judged = [topic for topic in run.topics if sizes.get(topic)]
-        target = (
-            None
-            if path is None and output is None
-            else Path(path or Path(str(output), "runs", f"{file_name(model.name)}.rank.run"))
-        )
-        if target:
-            with staged(files) as staging:
-                with staging.open(target) as file:
-                    write_run(run, file)
-                if path is None and judged:
-                    with staging.open(target.with_suffix(".qrels")) as file:
-                        write_qrels(matrix.qrels.select(judged), file)
-            if (
-                path is None
-                and not judged
-                and str(target.with_suffix(".qrels").resolve()) not in map(str, files)
-            ):
-                target.with_suffix(".qrels").unlink(
-                    missing_ok=True
-                )  # It belonged to the run that this one replaces.
+        judged = [
+            topic
+            for topic, size in zip(matrix.qrels.topics, np.diff(matrix.qrels.offsets), strict=True)
+            if size
+        ]
+        target = path
+        if path is None and output is not None:
+            target = Path(output, "runs", f"{file_name(model.name)}.rank.run")
+        if target is not None:
+            with staged(files) as staging, run_file(staging, target) as file:
+                write_run(run, file)
+                if path is None:
+                    put_qrels_beside(staging, target, matrix.qrels.select(judged) if judged else None)
     runs = {one.name: one for one in [*baseline, run]}
     comparison = compare_runs(matrix.qrels, runs, judged, TrainSettings.measure) if judged else None
-    return Ranked(run, comparison, target, str(matrix.recipe.get("candidates", "")))
+    return Ranked(run, comparison and _unless_seen(comparison, model, matrix), target, matrix.recipe)
+
+
+def _unless_seen(comparison: Comparison, model: Model, matrix: Matrix) -> Comparison:
+    """A test of significance means nothing on the topics that the model was trained on."""
+    own, theirs = (list(recipe.get("inputs", {}).values()) for recipe in (matrix.recipe, model.recipe))
+    # The collection's fingerprint comes first, then those of the topics and the qrels.
+    if own[:1] != theirs[:1] or not set(own[1:]) & set(theirs[1:]):
+        return comparison
+    notice(
+        "The model was trained on these files, so the figures flatter it. 'train --folds 5' gives fair ones."
+    )
+    return replace(comparison, contrasts={})
 
 
 def rank(

@@ -12,6 +12,7 @@ import numpy as np
 
 from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features.columns import files_in
+from featmatrix.formats import tables
 from featmatrix.formats.columns import take
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.output import file_name, locked, staged
@@ -19,6 +20,7 @@ from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.runs import Run, joined_runs, ranked, read_run, write_run
 from featmatrix.pipeline.collection import Index, index_for, paths_in, workers_for
 from featmatrix.pipeline.inputs import Inputs
+from featmatrix.pipeline.run_files import put_qrels_beside, run_file
 from featmatrix.pipeline.settings import DEPTH, AdjustSettings, SearchSettings, Source, check, listed
 from featmatrix.retrieval.engine import Searcher, batches_of, in_batches
 from featmatrix.retrieval.models import SCORERS, scorer_of
@@ -43,6 +45,9 @@ _TOPICS_A_BATCH = 512
 
 def _adjusted(base: Spec, settings: Mapping[str, Any]) -> Spec:
     params = {key: settings[name] for name, key in _ADJUSTMENT_KEYS.items() if settings.get(name) is not None}
+    for name in ("prior", "spam", "keep"):
+        if name in params and not tables.is_path(params[name]):
+            raise InputError(f"{name} must be the path of a file")
     for setting, file in (("weight", "prior"), ("threshold", "spam")):
         if setting in params and file not in params:
             raise InputError(f"--{file}-{setting} needs --{file}")
@@ -95,6 +100,13 @@ class Searching:
     workers: Workers
     files: list[PathLike]
 
+    @property
+    def judgments(self) -> Qrels | None:
+        """Of these topics alone."""
+        return self.qrels and self.qrels.select(
+            list(filter(set(self.qrels.topics).__contains__, self.topics))
+        )
+
     def in_batches(self, task: Callable[[Searcher, dict[str, str]], T], runs: int = 1) -> Iterator[T]:
         items = list(self.topics.items())
         most = min(_TOPICS_A_BATCH, max(_ROWS_A_BATCH // (runs * min(self.depth, self.index.size)), 1))
@@ -144,14 +156,17 @@ def search_run(
 ) -> tuple[Run | None, PathLike | None]:
     """Write the run to `path`, or else under `output`. Returns it if asked to `keep` it, and where it went."""
     spec, name = _chosen(settings)
-    if path is None and output is not None:
-        path = Path(output) / "runs" / f"{name}.run"
+    is_in_output = path is None and output is not None
+    if is_in_output:
+        path = Path(str(output), "runs", f"{name}.run")
     with (
         searching(given, [spec], output, settings) as job,
         staged(job.files, durable=False) as staging,
         ExitStack() as stack,
     ):
-        file = None if path is None else stack.enter_context(staging.open(path))
+        file = None if path is None else stack.enter_context(run_file(staging, path))
+        if path and is_in_output:
+            put_qrels_beside(staging, path, job.judgments)
         pieces, empty = [], []
         for piece, text, lacking in job.in_batches(
             partial(_piece, spec, job.depth, name, keep, file is not None)
@@ -215,7 +230,7 @@ def adjusted_run(source: Source, path: PathLike | None, settings: AdjustSettings
     )
     say_empty(empty_topics(run))
     if path is not None:
-        with staged([*paths_in(source), *files_in([spec])]) as staging, staging.open(path) as file:
+        with staged([*paths_in(source), *files_in([spec])]) as staging, run_file(staging, path) as file:
             write_run(run, file)
     return run
 

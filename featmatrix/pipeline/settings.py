@@ -67,18 +67,24 @@ class TopicSettings(TypedDict, total=False):
             "'position' numbers the topics 1, 2, 3 …, as Cranfield's qrels do.", "file|position", str, "file"
         ),
     ]
+
+
+class Retrieving(TopicSettings, total=False):
     depth: Annotated[int | None, Flag("Documents to retrieve for each topic.", "N", int, str(DEPTH))]
 
 
-class CandidateSettings(TopicSettings, total=False):
+class CandidateSettings(Retrieving, total=False):
     candidates: Annotated[
         Source,
         Flag("judged, a scorer or a run file.", "SOURCE", str, "judged, or bm25 if few are non-relevant"),
     ]
 
 
-class RankSettings(Reading, CandidateSettings, total=False):
-    pass
+class RankSettings(Reading, TopicSettings, total=False):
+    depth: Annotated[int | None, Flag("Candidates for each topic.", "N", int, "as for the model's matrix")]
+    candidates: Annotated[
+        Source, Flag("judged, a scorer or a run file.", "SOURCE", str, "as for the model's matrix")
+    ]
 
 
 class BuildSettings(IndexSettings, CandidateSettings, total=False):
@@ -100,7 +106,7 @@ class AdjustSettings(TypedDict, total=False):
     keep: Annotated[Path | None, Flag("Drop documents that are not in this list of docnos.", "FILE")]
 
 
-class SearchSettings(IndexSettings, TopicSettings, AdjustSettings, total=False):
+class SearchSettings(IndexSettings, Retrieving, AdjustSettings, total=False):
     scorer: Annotated[
         str | None, Flag("The retrieval model; 'featmatrix features' lists them.", "SPEC", str, "bm25")
     ]

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +20,7 @@ from featmatrix.formats.files import PathLike
 from featmatrix.formats.output import file_name, staged
 from featmatrix.formats.qrels import Qrels
 from featmatrix.pipeline.inputs import Inputs
+from featmatrix.pipeline.run_files import put_qrels_beside
 from featmatrix.pipeline.search import complete_spec, empty_topics, run_of, run_text, say_empty, searching
 from featmatrix.pipeline.settings import SearchSettings, Source, listed
 from featmatrix.report.tables import Table
@@ -122,7 +123,7 @@ def sweep_grid(
         raise InputError("two settings of the grid would have the same file name")
     folder = None if output is None else Path(output) / "sweep" / file_name(base.name)
     with searching(given, list(specs.values()), output, settings, wants_qrels=True) as job:
-        if job.qrels is None:
+        if (judgments := job.judgments) is None:
             raise InputError("a sweep needs --qrels")
         earlier, pieces, empty = _earlier_runs(folder), [], []
         with staged(job.files, durable=False) as staging, ExitStack() as stack:
@@ -132,16 +133,18 @@ def sweep_grid(
                 else []
             )
             for texts, values, lacking in job.in_batches(
-                partial(_batch, specs, job.depth, job.qrels, names, bool(folder)), len(specs)
+                partial(_batch, specs, job.depth, judgments, names, bool(folder)), len(specs)
             ):
                 for file, text in zip(files, texts, strict=False):
                     file.write(text)
                 pieces.append(values)
                 empty += lacking
             if folder:
+                for name in {*specs, *earlier}:
+                    put_qrels_beside(staging, folder / f"{name}.run", judgments if name in specs else None)
+                    if name not in specs:
+                        staging.remove(folder / f"{name}.run")
                 staging.write(folder / _OUR_RUNS, json.dumps(list(specs)))
-        for name in earlier - set(specs) if folder else ():
-            Path(str(folder), f"{file_name(name)}.run").unlink(missing_ok=True)
     say_empty(empty)
     values = np.concatenate(pieces, axis=2)
     means, topics = values.mean(axis=2), values.shape[2]
@@ -160,7 +163,7 @@ def sweep_grid(
 def _earlier_runs(folder: Path | None) -> set[str]:
     """The runs of the last sweep here. Left beside the new ones, they would pass for part of this sweep."""
     try:
-        return set(map(str, json.loads((folder / _OUR_RUNS).read_bytes()))) if folder else set()
+        return set(map(file_name, json.loads((folder / _OUR_RUNS).read_bytes()))) if folder else set()
     except (OSError, ValueError, TypeError):
         return set()
 
@@ -170,19 +173,22 @@ def sweep(
     topics: Source = None,
     qrels: Source = None,
     *,
-    grid: str | Sequence[str],
+    grid: str | Mapping[str, Sequence[object]],
     measures: str | Sequence[str] = MEASURES,
     folds: int = 5,
     seed: int = 0,
     output: PathLike | None = None,
     **settings: Unpack[SearchSettings],
 ) -> "pd.DataFrame":
-    """A row for each setting of a grid such as `"k1=0.9,1.2; b=0.4,0.75"`.
+    """A row for each setting of a grid such as `{"k1": [0.9, 1.2], "b": [0.4, 0.75]}`.
 
     `attrs["cross_validated"]` has the first measure with the best setting chosen on other topics.
     """
+    grids = listed(grid)
+    if isinstance(grid, Mapping):
+        grids = [f"{key}={','.join(map(str, values))}" for key, values in grid.items()]
     result = sweep_grid(
-        Inputs(collection, topics, qrels), listed(grid), listed(measures), folds, seed, output, settings
+        Inputs(collection, topics, qrels), grids, listed(measures), folds, seed, output, settings
     )
     frame = result.table.to_frame()
     frame.attrs["cross_validated"] = result.cross_validated

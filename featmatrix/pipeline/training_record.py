@@ -27,7 +27,26 @@ def write_record(staging: Staging, output: Path, matrices: list[PathLike], facts
         },
         "built_matrix": known.get(str((output / _BUILT).resolve())) or fingerprint(output / _BUILT),
     }
+    origins = {
+        one: record["matrix_fingerprint"]
+        for path, one in record["fingerprints"].items()
+        if path.endswith(".run")
+    }
+    record["origins"] = _origins(output) | origins
     staging.write(output / RECORD_NAME, json.dumps(record, indent=1) + "\n")
+
+
+def _origins(output: Path) -> dict[str, str | None]:
+    """For the fingerprint of each run that any training wrote here, that of its matrix."""
+    try:
+        return dict(json.loads((output / RECORD_NAME).read_bytes())["origins"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def matrix_behind(run: PathLike) -> str | None:
+    origins = _origins(Path(run).resolve().parent.parent)
+    return origins.get(fingerprint(run)) if origins else None
 
 
 def last_training(output: PathLike) -> dict[str, Any] | None:

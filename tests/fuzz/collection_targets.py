@@ -28,6 +28,10 @@ WARC = (
 )
 SMART = b".I 1\n.T\nowl\n.B\nCACM July, 1966\n.X\n2\t5\t1\n.I 2\n.W\nelk\n.X\n1\t5\t2\n"
 TABLES = [
+    b'{"id": {"0": "a", "1": "b"}, "text": {"0": "owl", "1": null}}',
+    b'{"columns": ["id", "text"], "data": [["a", "owl"]]}',
+    b'{\n"title": "x", "documents": [{"id": 1, "text": {"en": "owl"}}]}',
+    b'id\ttext\n1\t"an\nowl"\n2\t"elk\n3\tfox\n',
     b'{"id": 1, "text": ["owl", null], "date": "January 1, 1989"}\n{"id": "b", "title": "\\ud800", "url": 1.5}\n',
     b'[{"id": 1, "text": "owl"}]',
     b'Title;\nid;text;date\n1;"owl;\n""x""";1989-01-01\n',

@@ -33,7 +33,7 @@ def test_paths_are_relative_to_the_file_and_flags_override_it(cli, tmp_path):
     ("text", "cause"),
     [
         ('modle = "linear"', "did you mean 'model'"),
-        ('plugin = "x.py"', "unknown key 'plugin'"),
+        ('plugin = "x.py"', "runs no code"),
         ('depth = "ten"', "must be a whole number"),
         ("[ablate]\nadds = []", "did you mean 'add'"),
         ("\ndepth = ", "line 2"),

@@ -83,3 +83,13 @@ def test_a_cranfield_model_beats_bm25_elsewhere(data, trained_on):
         runs = featmatrix.rank(model, collection, topics), featmatrix.search(collection, topics)
         ours, bm25 = (featmatrix.evaluate(qrels, run, "AP").AP.iloc[0] for run in runs)
         assert ours > bm25
+
+
+def test_figures_that_would_mislead_say_so(cli):
+    cli("run", "--model", "tree", "--features", "classic")
+    again = cli("rank", "--model-file", "output/models/tree.json")
+    assert "trained on these files" in again.stderr and "p <" not in again.stdout
+    cli("run", "--model", "linear", "--features", "classic", "--candidates", "bm25")
+    for name, is_mixed in (("tree", True), ("linear", False)):
+        result = cli("compare", FILES[2], "output/runs/bm25.test.run", f"output/runs/{name}.test.run")
+        assert ("different matrices" in result.stderr) == is_mixed

@@ -34,7 +34,7 @@ def test_sweep_writes_what_search_would_and_replaces_its_own_runs(cli, tmp_path)
 
 
 def test_a_grid_reaches_the_base_and_is_checked():
-    table = featmatrix.sweep(grid="docs=2,5 base.mu=100,2000", scorer="rm3(base=sdm)")
+    table = featmatrix.sweep(grid={"docs": [2, 5], "base.mu": [100, 2000]}, scorer="rm3(base=sdm)")
     assert table.shape == (4, 5) and table.AP.nunique() == 4
     assert table.attrs["cross_validated"] <= table.AP.max() + 1e-12
     with pytest.raises(InputError, match="unknown bm25 parameter 'k2'"):
@@ -46,3 +46,25 @@ def test_cross_validation_gives_no_credit_for_luck():
     assert noise.mean(axis=1).max() > 0.12 > abs(cross_validated(noise, 5, 0))
     noise[7] += 1
     assert cross_validated(noise, 5, 0) == pytest.approx(noise[7].mean())
+
+
+def test_only_a_run_is_replaced_by_a_run(cli, tmp_path):
+    (tmp_path / "qrels").write_text("1 0 TW-001 1\n")
+    assert "is not a run" in cli("search", "--run", "qrels", status=2).stderr
+    for _ in range(2):
+        cli("search", "--run", "mine")
+    assert cli("search", "--run", "-").stdout == (tmp_path / "mine").read_text()
+
+
+def test_a_topic_that_retrieves_nothing_counts_alike_in_sweep_and_compare(cli, tmp_path):
+    for name, text in {
+        "docs.tsv": "a\towl\nb\telk\n",
+        "topics": "1\towl\n2\tzebra\n",
+        "qrels": "1 0 a 1\n2 0 b 1\n",
+    }.items():
+        (tmp_path / name).write_text(text)
+    files = ["--collection", "docs.tsv", "--topics", "topics", "--qrels", "qrels"]
+    assert "AP 0.5000" in cli("sweep", *files, "--grid", "k1=1,2").stdout
+    cli("search", *files)
+    table = cli("compare", "qrels", "output/sweep/bm25", "output/runs/bm25.run", "-m", "AP", "--brief").stdout
+    assert "2 topics" in table and table.count("0.5000") >= 3
