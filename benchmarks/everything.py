@@ -6,6 +6,7 @@ import json
 import logging
 import sys
 import time
+from functools import partial
 
 import pandas as pd
 import sites
@@ -83,7 +84,7 @@ def feature_families(sizes):
         for family, names in families.items():
             index = featmatrix.Index(collection, output=OURS)
             rows[family].append(
-                f"{seconds(lambda: featmatrix.build(index, topics, qrels, features=names, candidates='bm25')):.2f} s"
+                f"{seconds(partial(featmatrix.build, index, topics, qrels, features=names, candidates='bm25')):.2f} s"
             )
     print_table(["family, on BM25's top 1,000", "columns", *sizes], rows.values())
 

@@ -41,6 +41,12 @@ Matrices = Annotated[
         show_default="the last build's",
     ),
 ]
+OtherQrels = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--qrels", metavar="FILE", help="Judgments to use in place of the matrix's own. Repeatable."
+    ),
+]
 Seed = Annotated[
     int, typer.Option("--seed", min=0, help="Decides the split, and the learner's random choices.")
 ]
@@ -105,6 +111,7 @@ def train(
     model: Learners = None,
     name: Name = None,
     matrix: Matrices = None,
+    qrels: OtherQrels = None,
     features: Columns = None,
     seed: Seed = TrainSettings.seed,
     folds: Folds = None,
@@ -155,6 +162,7 @@ def ablate(
     alone: Alone = None,
     model: Annotated[str, typer.Option("--model", metavar="SPEC", help="The learner.")] = TrainSettings.model,
     matrix: Matrices = None,
+    qrels: OtherQrels = None,
     features: Columns = None,
     seed: Seed = TrainSettings.seed,
     folds: Folds = None,

@@ -76,6 +76,10 @@ def _grouped(rows: Rows) -> tuple[list[str], Longs, Longs | None]:
         place = {topic: number for number, topic in enumerate(notes.topics)}
         numbers = np.array([place[topic] for topic in topics], np.int64)[numbers]
         topics = notes.topics
+    elif notes and (empty := [topic for topic in notes.topics if topic not in notes.filled]):
+        notice(
+            f"These rows are of some topics only, so {count(len(empty), 'topic')} with no candidates is left out."
+        )
     offsets = offsets_of(np.bincount(numbers, sizes, len(topics)).astype(np.int64))
     order = np.argsort(np.repeat(numbers, sizes), kind="stable") if (np.diff(numbers) < 0).any() else None
     # Sorting a frame by label must not turn the labels into the first stage's ranking.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,7 @@ from featmatrix.arrays import (
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, strings, strings_from, take, to_arrow, whole
+from featmatrix.formats.files import read_text
 from featmatrix.formats.ids import as_word, as_words, repeated
 from featmatrix.formats.order import ranking_order
 from featmatrix.formats.pair_sources import Layout, read_pieces
@@ -131,6 +133,15 @@ _LAYOUT = Layout(
 )
 
 
+def _nothing_retrieved(source: tables.Source) -> Run:
+    """An empty file is a run only if the judgments beside it say which topics it was made for."""
+    beside = Path(source).with_suffix(".qrels") if tables.is_path(source) else None
+    if beside is None or not beside.is_file():
+        raise InputError("this run is empty", source)
+    topics = list({line.split()[0]: None for line in read_text(beside).splitlines() if line.strip()})
+    return Run(topics, np.zeros(len(topics) + 1, np.int64), strings([]), np.zeros(0), beside.stem)
+
+
 def read_run(source: tables.Source) -> Run:
     """A TREC run file, delimited text, a frame, dicts, or `{topic: {docno: score}}`. Ranks are not read."""
     if isinstance(source, Run):
@@ -153,7 +164,7 @@ def read_run(source: tables.Source) -> Run:
 
     topics, offsets, rows = _grouping(*topic_numbers(stretches()))
     if last is None or (not scores and tables.is_path(source)):
-        raise InputError("this run is empty", source)
+        return _nothing_retrieved(source)
     columns: list[Array] = [
         np.frombuffer(text, np.uint8),
         np.frombuffer(ends, np.int64),

@@ -17,14 +17,14 @@ from featmatrix.arrays import Bools, Floats, Longs, offsets_of
 from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features import columns, custom
 from featmatrix.formats.columns import strings
-from featmatrix.formats.files import PathLike, assume_encoding
+from featmatrix.formats.files import PathLike, assume_encoding, fingerprint
 from featmatrix.formats.matrix import FILE_NAME, Matrix, matrix_writer
 from featmatrix.formats.output import locked, staged
 from featmatrix.formats.qrels import Qrels
 from featmatrix.index.segment import TEXT
 from featmatrix.pipeline.candidates import JUDGED, Candidates, Judgments, choose, is_scorer
 from featmatrix.pipeline.collection import Index, index_for, paths_in, workers_for
-from featmatrix.pipeline.inputs import Inputs, fingerprint
+from featmatrix.pipeline.inputs import Inputs
 from featmatrix.pipeline.settings import DEPTH, BuildSettings, Source, check, listed
 from featmatrix.retrieval.engine import Searcher, batches_of, in_batches
 from featmatrix.retrieval.models import SCORERS, scorer_of

@@ -33,16 +33,9 @@ def comparison_of(
     rel: int = 1,
 ) -> Comparison:
     sources, baseline_name = with_baseline(name_runs(runs), baseline)
-    if (
-        len(
-            origins := {
-                matrix: name
-                for name, one in sources.items()
-                if is_path(one) and (matrix := matrix_behind(one))
-            }
-        )
-        > 1
-    ):
+    origins = {matrix_behind(one): name for name, one in sources.items() if is_path(one)}
+    origins.pop(None, None)
+    if len(origins) > 1:
         notice(
             f"The runs {some(origins.values())} come from different matrices, whose candidates may differ."
         )

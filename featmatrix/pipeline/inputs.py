@@ -1,6 +1,5 @@
 """The collection, topics and qrels of one step: given, or from a data set, a BEIR folder or the sample."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -94,10 +93,3 @@ def _of_beir_folder(collection: Source) -> Inputs:
                 next(filter(Path.exists, qrels), None),
             )
     return Inputs(collection, None, None)
-
-
-def fingerprint(path: PathLike) -> str:
-    if not Path(path).is_file():
-        return ""
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -8,9 +8,8 @@ from typing import Any
 
 from featmatrix import __version__
 from featmatrix.errors import count
-from featmatrix.formats.files import PathLike
+from featmatrix.formats.files import PathLike, fingerprint
 from featmatrix.learning import Model
-from featmatrix.pipeline.inputs import fingerprint
 from featmatrix.pipeline.settings import listed
 
 _LIBRARIES = ("numpy", "scipy", "pyarrow")

@@ -15,9 +15,7 @@ from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.matrix import Matrix, read_matrix
 from featmatrix.formats.output import file_name, locked, staged
-from featmatrix.formats.qrels import read_qrels
 from featmatrix.formats.runs import Run, joined_runs, write_run
-from featmatrix.formats.topics import pair_with_qrels
 from featmatrix.index.reader import Index
 from featmatrix.learning import Model, load_model
 from featmatrix.pipeline.build import Extraction, checked_specs
@@ -27,6 +25,7 @@ from featmatrix.pipeline.inputs import Inputs
 from featmatrix.pipeline.run_files import put_qrels_beside, run_file
 from featmatrix.pipeline.settings import DEPTH, RankSettings, Source, check
 from featmatrix.pipeline.train import baseline_run
+from featmatrix.pipeline.training_data import relabelled
 from featmatrix.pipeline.training_settings import TrainSettings
 from featmatrix.spec import Spec, parse
 
@@ -133,11 +132,9 @@ def _of_matrix(model: Model, source: Source, inputs: Inputs) -> tuple[list[Run],
                 f"This matrix was built with another {key.replace('_', ' ')} than the model's, so its columns differ."
             )
     if inputs.qrels is not None:
-        qrels = read_qrels(inputs.qrels)
-        spelled = list(
-            pair_with_qrels(dict.fromkeys(matrix.topics, ""), qrels, "the matrix", inputs.qrels_name)
-        )
-        matrix = replace(matrix, topics=spelled, qrels=qrels.select(spelled))
+        matrix = relabelled(matrix, inputs.qrels)
+    elif not matrix.recipe and matrix.labels.any():
+        notice("Without --qrels, measures know only the relevant documents among the rows, and may run high.")
     return _runs(model, matrix), matrix
 
 

@@ -13,7 +13,7 @@ from featmatrix import sample
 from featmatrix.errors import InputError, count, notice
 from featmatrix.evaluation.comparison import Settings, compare_runs
 from featmatrix.evaluation.names import DEFAULT_MEASURES
-from featmatrix.formats.files import PathLike, assume_encoding
+from featmatrix.formats.files import PathLike, assume_encoding, fingerprint
 from featmatrix.formats.ids import match_topics
 from featmatrix.formats.matrix import FILE_NAME, Matrix, read_matrix
 from featmatrix.formats.output import locked, staged
@@ -23,7 +23,6 @@ from featmatrix.formats.tables import Source, is_path
 from featmatrix.learning import Model, load_model
 from featmatrix.pipeline.collection import paths_in
 from featmatrix.pipeline.compare import shared_topics, with_baseline
-from featmatrix.pipeline.inputs import fingerprint
 from featmatrix.pipeline.named_runs import name_runs
 from featmatrix.pipeline.page_settings import PageSettings
 from featmatrix.pipeline.page_sources import TextSources, default_qrels, read_runs, training_in

@@ -190,7 +190,8 @@ def search(
 ) -> "pd.DataFrame":
     """Each topic's exact top `depth` documents, as `qid`, `docno`, `score` and `rank`.
 
-    With `qrels`, topic ids are spelled as there. With `run`, they are written to that file too. With `output`, the index is cached there.
+    With `qrels`, topic ids are spelled as there. With `run`, the run is written to that file too.
+    With `output`, the index is cached there.
     """
     found, _ = search_run(Inputs(collection, topics, qrels), run, output, settings, keep=True)
     assert found is not None

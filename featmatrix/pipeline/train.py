@@ -196,6 +196,8 @@ def prepared(
     resolve(settings.measure)
     if len(resolve(settings.optimise)) != 1:
         raise InputError(f"--optimise takes one measure, and '{settings.optimise}' names several")
+    if not all(hasattr(one, "__index__") for one in (settings.seed, settings.folds or 0, settings.jobs or 0)):
+        raise InputError("seed, folds and jobs must be whole numbers")
     if not 0 <= settings.seed < 2**63 or (settings.jobs is not None and settings.jobs < 1):
         raise InputError("the seed must be at least 0, and jobs at least 1")
     roles = {role: listed(getattr(settings, role)) for role in ("train", "valid", "test")}
@@ -206,7 +208,7 @@ def prepared(
         settings.seed, settings.optimise, settings.tune, settings.deployable, settings.jobs or cores()
     )
     with nullcontext() if output is None else locked(output):
-        matrix, plan = read_data(matrices, roles, settings.folds, settings.seed)
+        matrix, plan = read_data(matrices, roles, settings.folds, settings.seed, settings.qrels)
         sizes = np.diff(matrix.offsets)
         if empty := [
             t
@@ -260,7 +262,7 @@ def write_runs(staging: Staging, output: Path, part: str, runs: list[Run], qrels
 
 def _written(training: Training, output: Path, sources: list[Source], command: str | None) -> Training:
     models, parts = [], {}
-    with staged(sources) as staging:
+    with staged([*sources, *listed(training.settings.qrels)]) as staging:
         for name, model in training.models.items():
             if isinstance(model.form, Fitted):
                 notice(f"A model file is plain data, so there is none for the estimator {name}.")
@@ -303,6 +305,7 @@ def train(
     optimise: str = TrainSettings.optimise,
     jobs: int | None = None,
     output: PathLike | None = None,
+    qrels: Source = None,
     encoding: str | None = None,
 ) -> Training:
     """Train on a matrix (a frame, a file, or a list of them), and compare with the baseline on unseen topics.

@@ -14,7 +14,7 @@ from featmatrix.arrays import offsets_of
 from featmatrix.errors import InputError, count, notice, shorten, some, unknown
 from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike, read_blocks
-from featmatrix.formats.ids import match_ids, match_topics
+from featmatrix.formats.ids import match_ids, match_topics, respell_docnos
 from featmatrix.formats.matrix import FILE_NAME, Matrix, read_matrix
 from featmatrix.formats.matrix_sources import is_letor, is_parquet
 from featmatrix.formats.qrels import Qrels, read_qrels
@@ -59,7 +59,7 @@ def holds_rows(source: Source) -> bool:
 
 
 def read_data(
-    matrices: list[Source], roles: dict[str, list[Source]], folds: int | None, seed: int
+    matrices: list[Source], roles: dict[str, list[Source]], folds: int | None, seed: int, qrels: Source = None
 ) -> tuple[Matrix, Plan]:
     """The matrix, joined with any that `roles` hold, and the split that they or the seed give."""
     given = [(None, source) for source in matrices]
@@ -69,6 +69,8 @@ def read_data(
     names = [tables.source_name(source, f"matrix {at}") for at, (_, source) in enumerate(given, 1)]
     pieces = _told_apart([read_matrix(source) for _, source in given], names)
     matrix = _joined(pieces, names)
+    if qrels is not None:
+        matrix = relabelled(matrix, qrels)
     judged = {topic for topic, size in zip(matrix.topics, np.diff(matrix.qrels.offsets), strict=True) if size}
     if not judged:
         raise InputError(
@@ -79,13 +81,12 @@ def read_data(
     if unjudged := [topic for topic in matrix.topics if topic not in judged]:
         notice(f"Left out {count(len(unjudged), 'topic')} with no judgments: {some(unjudged)}.")
 
-    if (
-        not matrix.recipe
-        and np.array_equal(matrix.qrels.labels, matrix.labels[matrix.judged])
-        and not matrix.judged.all()
-    ):
+    # A merge or a join in pandas drops the qrels that travel with a frame.
+    is_partial = not matrix.judged.all() or any(tables.is_frame(source) for _, source in given)
+    if is_partial and not matrix.recipe and np.array_equal(matrix.qrels.labels, matrix.labels[matrix.judged]):
         notice(
-            "This matrix does not carry its qrels, so measures know only the relevant documents among its rows."
+            "This matrix does not carry its qrels, so measures know only the relevant documents among its rows, "
+            "and may run high. Give the qrels too, with --qrels or qrels=."
         )
 
     chosen = {}
@@ -99,6 +100,20 @@ def read_data(
             if not chosen[role]:
                 raise InputError(f"none of the topics of --{role} has judgments")
     return matrix, _plan(judged, chosen, folds, seed)
+
+
+def relabelled(matrix: Matrix, source: Source) -> Matrix:
+    """The matrix with these qrels, and their labels, in place of its own."""
+    qrels = read_qrels(source)
+    spelled = match_topics(matrix.topics, qrels.topics, "the matrix", tables.source_name(source, "the qrels"))
+    topics = [spelled.get(topic, topic) for topic in matrix.topics]
+    qrels = qrels.select(topics)
+    docnos = respell_docnos(matrix.docnos, qrels.docnos)
+    labels, judged = qrels.labels_for(topics, matrix.offsets, docnos)
+    queries = {spelled.get(topic, topic): text for topic, text in matrix.queries.items()}
+    return replace(
+        matrix, topics=topics, docnos=docnos, labels=labels, judged=judged, qrels=qrels, queries=queries
+    )
 
 
 def _plan(topics: set[str], chosen: dict[str, set[str]], folds: int | None, seed: int) -> Plan:

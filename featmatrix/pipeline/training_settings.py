@@ -24,6 +24,7 @@ class TrainSettings:
     measure: str | Sequence[str] = ("MAP", "P@5", "P@10", "nDCG@10")
     optimise: str = "AP"
     jobs: int | None = None
+    qrels: Any = None
 
     def to_json(self) -> dict[str, Any]:
         def plain(value: Any) -> Any:

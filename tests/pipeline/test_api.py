@@ -77,3 +77,11 @@ def test_a_missing_extra_names_its_install_command(monkeypatch, module, extra, s
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"'):
         featmatrix.build(**settings)
+
+
+def test_a_merged_frame_gets_its_qrels_back(caplog):
+    matrix = featmatrix.build(features="bm25,pl2", candidates="bm25", depth=5)
+    merged = matrix.merge(pd.DataFrame({"docno": matrix.docno.unique()}))
+    whole, bare = (featmatrix.train(one, "linear").table for one in (matrix, merged))
+    assert (bare.MAP > whole.MAP).all() and "qrels=" in caplog.text
+    assert featmatrix.train(merged, "linear", qrels=sample.QRELS).table.MAP[::2].equals(whole.MAP[::2])

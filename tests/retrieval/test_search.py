@@ -57,14 +57,13 @@ def test_only_a_run_is_replaced_by_a_run(cli, tmp_path):
 
 
 def test_a_topic_that_retrieves_nothing_counts_alike_in_sweep_and_compare(cli, tmp_path):
-    for name, text in {
-        "docs.tsv": "a\towl\nb\telk\n",
-        "topics": "1\towl\n2\tzebra\n",
-        "qrels": "1 0 a 1\n2 0 b 1\n",
-    }.items():
+    texts = {"docs.tsv": "a\towl\nb\telk\n", "topics": "1\towl\n2\tzebra\n", "qrels": "1 0 a 1\n2 0 b 1\n"}
+    for name, text in texts.items():
         (tmp_path / name).write_text(text)
     files = ["--collection", "docs.tsv", "--topics", "topics", "--qrels", "qrels"]
     assert "AP 0.5000" in cli("sweep", *files, "--grid", "k1=1,2").stdout
     cli("search", *files)
     table = cli("compare", "qrels", "output/sweep/bm25", "output/runs/bm25.run", "-m", "AP", "--brief").stdout
     assert "2 topics" in table and table.count("0.5000") >= 3
+    assert "0.0000" in cli("run", *files, "--test", "2", "--model", "linear").stdout
+    assert cli("eval", "-m", "map", "qrels", "output/runs/linear.test.run").stdout.split()[-1] == "0.0000"
