@@ -1,5 +1,6 @@
 """The one way in which input files are opened: decompressed, as UTF-8, with faults reported by name."""
 
+import codecs
 import hashlib
 import io
 import lzma
@@ -116,7 +117,9 @@ def to_utf8(data: bytes, path: PathLike) -> bytes:
         return data
     encoding = encoding_of(data, path)
     try:
-        utf8 = data if encoding == "utf_8" else data.decode(encoding).encode()
+        # Naming UTF-8 is how a user gets past its few damaged bytes.
+        errors = "replace" if codecs.lookup(encoding).name == "utf-8" else "strict"
+        utf8 = data if encoding == "utf_8" else data.decode(encoding, errors).encode()
     except UnicodeError as error:
         raise InputError(f"this is not {encoding} text ({error})", path) from None
     return utf8.removeprefix(b"\xef\xbb\xbf")

@@ -49,16 +49,17 @@ def source_name(source: Source, what: str) -> str:
     return str(source) if is_path(source) else what
 
 
-def _folded(name: object) -> str:
+def folded(name: object) -> str:
+    """`Query ID`, `query_id` and `query-id` are one name."""
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 def find_columns(header: Iterable[object], wanted: Wanted) -> dict[str, int]:
     """The place of each wanted column that the header has, whatever its letter case and punctuation."""
-    places = {_folded(name): place for place, name in reversed(list(enumerate(header)))}
+    places = {folded(name): place for place, name in reversed(list(enumerate(header)))}
     found: dict[str, int] = {}
     for column, names in wanted.items():
-        free = (places.get(_folded(name)) for name in names)
+        free = (places.get(folded(name)) for name in names)
         place = next((one for one in free if one is not None and one not in found.values()), None)
         if place is not None:
             found[column] = place
@@ -129,8 +130,12 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def delimited_rows(lines: Iterable[str], delimiter: str, path: PathLike) -> Iterator[tuple[int, list[str]]]:
-    """The line number and the unquoted, stripped cells of each row that is not empty."""
+Rows: TypeAlias = Iterator[tuple[int, list[str]]]
+"""The line number and the cells of each row."""
+
+
+def delimited_rows(lines: Iterable[str], delimiter: str, path: PathLike) -> Rows:
+    """The rows that are not empty, their cells unquoted and stripped."""
     csv.field_size_limit(MAX_RECORD_BYTES)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -148,6 +153,9 @@ def split_line(line: str, delimiter: str) -> list[str]:
     """The cells of one line. The delimiter ` ` stands for any run of blanks."""
     if delimiter == " ":
         return line.split()
+    if '"' not in line and "\r" not in line:
+        cells = [cell.strip() for cell in line.split(delimiter)]
+        return cells if any(cells) else []
     return next(delimited_rows([line.rstrip("\r\n").replace("\r", " ")], delimiter, ""), (1, []))[1]
 
 
@@ -178,10 +186,14 @@ def named_rows(
     ]
 
 
-def rows_under(header: Header, lines: Iterable[str], path: PathLike) -> Iterator[tuple[int, list[str]]]:
-    """The rows below a header, without repeats of it. One with cells beyond the header's is refused."""
+def rows_under(header: Header, lines: Iterable[str], path: PathLike) -> Rows:
     below = ("\n" if number <= header.line else line for number, line in enumerate(lines, 1))
-    for line, cells in delimited_rows(below, header.delimiter, path):
+    return fitting(header, delimited_rows(below, header.delimiter, path), path)
+
+
+def fitting(header: Header, rows: Rows, path: PathLike) -> Rows:
+    """The rows without repeats of their header. One with cells beyond the header's is refused."""
+    for line, cells in rows:
         if any(cells[len(header.names) :]):
             cause = f"this row has {len(cells)} cells, and the header has {len(header.names)}"
             raise InputError(f"{cause}; put a cell that holds {header.delimiter!r} in quotes", path, line)

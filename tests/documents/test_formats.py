@@ -82,6 +82,7 @@ SAVED = {
     "plain": lambda text: text.encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "old mac": lambda text: text.replace("\n", "\r").encode(),
     "utf16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "cp1252": lambda text: text.encode("cp1252"),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
@@ -98,20 +99,6 @@ PACKED = {
     ".tar.xz": lambda name, data: tar_of({f"{name}.Z": ncompress.compress(data)}, "w:xz"),
     ".zip": lambda name, data: zip_of({name: data, f"__MACOSX/._{name}": b"\0\5"}),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    """Save files in a folder, and return every document of `path` in it."""
-
-    def documents(files, path=".", **settings):
-        for name, content in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        index = featmatrix.Index(tmp_path / path, **settings)
-        return index.documents(index.sorted_docnos.to_pylist())
-
-    return documents
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -218,6 +205,9 @@ def test_sgml(read, inside, expected):
             "<DOC><DOCNO>a</DOCNO>x</DOC><DOC><DOCNO>a</DOCNO>y</DOC>",
             "'a' stands twice, with different text",
         ),
+        ("f.html", "<article class=a>" * 100_000, "nests more than the limit"),
+        ("f.warc", "WARC/1.0\r\nX: " + "a" * (5 << 20), "headers are longer than the limit"),
+        ("f.tsv", "My documents\t\n1\towl\n", "line 1: a title needs a header"),
         ("f.html", "<div>" * 100_000, "nests more than the limit"),
     ],
     ids=lambda value: value[:20],

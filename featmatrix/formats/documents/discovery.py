@@ -20,7 +20,7 @@ from featmatrix.formats.documents.reading import (
     next_record,
 )
 from featmatrix.formats.documents.registry import FORMATS, Claim, Origin, ReadOptions
-from featmatrix.formats.documents.web import PAGE_SUFFIXES
+from featmatrix.formats.documents.web import PAGE_SUFFIXES, TEXT_SUFFIXES, may_be_text
 from featmatrix.formats.files import COMPRESSED_SUFFIXES, faults_of, open_bytes
 from featmatrix.formats.output import LOCK_NAME
 
@@ -28,8 +28,14 @@ _OURS = re.compile(
     r"index|models|runs|coverage|sweep|cache|matrix\..*|(report|judge)\.html|last-training\.json|\..*"
 )
 _HIDDEN = re.compile(r"(^|/)(\.[^/]|__MACOSX/|Thumbs\.db$|desktop\.ini$|~\$)")
-_ABOUT_THE_DATA = re.compile(r"(^|/)(read_?me|licen[cs]e|copyright|copying)(\.\w+)?$", re.IGNORECASE)
-_NOT_DOCUMENTS = re.compile(r"(^|[/._-])(qrels?|queries|topics)([/._-]|$)", re.IGNORECASE)
+_ABOUT_THE_DATA = re.compile(
+    r"(^|/)(read[_.]?me[^/]*|(licen[cs]e|copyright|copying)(\.\w+)?)$", re.IGNORECASE
+)
+_NOT_DOCUMENTS = re.compile(
+    r"(^|[/._-])(qrels?|(doc)?queries|query(?=\.text)|qry|topics|(qidpid)?triples|top1000?)([/._-]|$)",
+    re.IGNORECASE,
+)
+_TASK_TEXT = re.compile(r"(^|/)(qrels?([._-][^/]*)?|(queries|topics)(\.te?xt)?)$", re.IGNORECASE)
 _MEDIA = (
     ".png",
     ".jpg",
@@ -117,10 +123,14 @@ def _recognised(candidate: _Candidate, head: bytes, options: ReadOptions) -> _Ca
             best, claim = format_name, own
     is_among_others = bool(candidate.file.name or candidate.member)
     if is_among_others and (
-        _ABOUT_THE_DATA.search(name)
-        or (claim > Claim.PAGE and _NOT_DOCUMENTS.search(name) and best not in ("trec", "trecweb", "warc"))
+        _ABOUT_THE_DATA.search(name) or (claim == Claim.TEXT and _TASK_TEXT.search(name))
     ):
         claim = Claim.NONE
+    elif is_among_others and claim > Claim.PAGE and best not in ("trec", "trecweb", "warc"):
+        if _NOT_DOCUMENTS.search(name):
+            claim = Claim.NONE
+        elif name.lower().endswith(TEXT_SUFFIXES):  # Perhaps only a text that quotes a table.
+            claim = Claim.LIKELY
     return replace(candidate, format=best, claim=claim)
 
 
@@ -171,13 +181,16 @@ def _chosen(candidates: list[_Candidate]) -> list[_Candidate]:
         sizes[one.claim] += one.size
     best = max(files, default=Claim.NONE)
     for claim in (Claim.PAGE, Claim.TEXT):
-        outnumbers = files[claim] > (1 if best == Claim.LIKELY else 10) * files[best]
-        if best > claim and outnumbers and (sizes[claim] > sizes[best] or best == Claim.LIKELY):
+        is_many = files[claim] > 10 * files[best]
+        if best == Claim.LIKELY:
+            prevails = is_many or (files[claim] > files[best] and 3 * sizes[claim] > sizes[best])
+        else:
+            prevails = is_many and sizes[claim] > sizes[best]
+        if best > claim and prevails:
             best = claim
     if best == Claim.TEXT:  # A text that happens to look like a table is one of the texts.
-        is_text = FORMATS["text"].claim
-        texts = (one for one in candidates if one.claim and is_text(Origin("", one.name, ReadOptions())))
-        return [replace(one, format="text") for one in texts if one.claim != Claim.PAGE]
+        texts = (one for one in candidates if one.claim not in (Claim.NONE, Claim.PAGE))
+        return [replace(one, format="text") for one in texts if may_be_text(one.name)]
     return [one for one in candidates if best and one.claim == best]
 
 

@@ -42,7 +42,11 @@ _TAGS = {
     loops.LINK: "a area",
     loops.BASE: "base",
 }
-_NESTING_TAG = re.compile(rb"<(/?)(?:div|span|table|ul|ol|dl|blockquote|section|center|b|i|font)[\s>]", re.I)
+_NEED_NO_END = (
+    rb"a|area|base|br|col|d[dt]|embed|form|frame|h[1-6r]|img|input|li|link|meta|nobr|opt(?:ion|group)|p|param"
+    rb"|r[pt]|source|t[dhr]|tbody|track|wbr"
+)
+_NESTING_TAG = re.compile(rb"<(/?)(?!(?:%b)[\s/>])[a-z][^<>]*+(?<!/)>" % _NEED_NO_END, re.IGNORECASE)
 
 
 def _utf8(html: bytes, content_type: str, path: str) -> bytes:

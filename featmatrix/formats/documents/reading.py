@@ -42,7 +42,8 @@ class Part:
 
 def head_text(head: bytes) -> str:
     """The start of a file as text, only to recognise its format by: the cut may fall inside a character."""
-    return head.decode("utf-16" if head.startswith(_WIDE_MARKS) else "utf-8-sig", "replace")
+    text = head.decode("utf-16" if head.startswith(_WIDE_MARKS) else "utf-8-sig", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def next_record(stream: IO[bytes], boundary: re.Pattern[bytes], path: str) -> tuple[bytes, int]:
@@ -72,11 +73,15 @@ def _read_blocks(
     for block in blocks:
         lines_before += previous.count(b"\n")
         origin = replace(origin, head=origin.head or head_text(block[:HEAD_BYTES]))
+        previous = block
+        if block.isspace():
+            continue
+        if block.find(b"\n", 0, -1) < 0:  # Old Macs end lines with a carriage return alone.
+            block = block.replace(b"\r", b"\n")
         try:
             yield from known.read(block if decoded or known.decodes else to_utf8(block, origin.path), origin)
         except InputError as error:
             raise InputError(error.cause, error.path, error.line and error.line + lines_before) from None
-        previous = block
 
 
 def _read_stream(stream: IO[bytes], known: Format, origin: Origin) -> Iterator[Batch | Record]:

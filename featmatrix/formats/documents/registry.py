@@ -9,6 +9,9 @@ from typing import Any, TypeVar
 from featmatrix.formats.documents.archives import check_expansion
 from featmatrix.formats.documents.batch import Batch, Record
 
+LINE_END = re.compile(rb"\n")
+DOC_END = re.compile(rb"</doc\s*>", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class ReadOptions:

@@ -14,9 +14,7 @@ from featmatrix.errors import InputError
 from featmatrix.formats.columns import string_parts
 from featmatrix.formats.documents import loops
 from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, TITLE, URL, Batch, Spans
-from featmatrix.formats.documents.registry import Claim, Origin, collection_format, line_at
-
-DOC_BOUNDARY = re.compile(rb"</doc\s*>", re.IGNORECASE)
+from featmatrix.formats.documents.registry import DOC_END, Claim, Origin, collection_format, line_at
 
 _TAGS = {
     loops.DOC: "doc",
@@ -24,7 +22,7 @@ _TAGS = {
     loops.TITLE: "head headline title hl ttl ti doctitle",
     loops.BODY: "text body lp leadpara abstract summary content contents graphic caption",
     loops.URL: "url",
-    loops.DATE: "date date_time pubdate",
+    loops.DATE: "date date1 date_time pubdate",
     loops.METADATA: "docid docoldno fileid first second profile parent doctype dochdr",
     loops.SCRIPT: "script style",
 }
@@ -75,7 +73,7 @@ def _column(spans: Spans, count: int) -> pa.Array:
     return pc.ascii_trim_whitespace(spans.column(np.searchsorted(spans.documents, np.arange(count + 1))))
 
 
-@collection_format("trec", _claim, boundary=DOC_BOUNDARY)
+@collection_format("trec", _claim, boundary=DOC_END)
 def read_sgml(block: bytes, origin: Origin) -> Iterator[Batch]:
     text = np.frombuffer(block, np.uint8)
     openings = np.append(np.flatnonzero(text == ord("<")), len(text))

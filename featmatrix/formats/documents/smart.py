@@ -8,7 +8,7 @@ from featmatrix.formats.dates import timestamp
 from featmatrix.formats.documents.batch import BODY, TITLE, Document
 from featmatrix.formats.documents.registry import Claim, Origin, collection_format, line_at
 
-_MARKER = re.compile(rb"^\.(?:I\b(.*)|([A-Z])[ \t\r]*$)", re.MULTILINE)
+_MARKER = re.compile(rb"^\.(?:I\b(.*)|([A-Z](?=[ \t\r]*$)|[TW](?=[ \t])))", re.MULTILINE)
 _FIELDS = {TITLE: b"T", BODY: b"WKA"}
 _EXTRA_FIELDS = {"author": b"A", "keywords": b"K", "bib": b"B", "categories": b"C"}
 _CITATION = re.compile(rb"^[ \t]*(\d+)[ \t]+5[ \t]+\d+", re.MULTILINE)

@@ -1,5 +1,6 @@
 """Crawls and folders of pages: TRECWEB, WARC, HTML files and text files."""
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -10,7 +11,14 @@ from featmatrix.errors import InputError
 from featmatrix.formats import urls
 from featmatrix.formats.documents.batch import BODY, MAX_DOCUMENT_BYTES, URL, Document, Record
 from featmatrix.formats.documents.pages import Page, tidied
-from featmatrix.formats.documents.registry import Claim, Origin, by_suffix, collection_format, line_at
+from featmatrix.formats.documents.registry import (
+    DOC_END,
+    Claim,
+    Origin,
+    by_suffix,
+    collection_format,
+    line_at,
+)
 from featmatrix.formats.files import to_utf8
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
@@ -19,9 +27,10 @@ FILE_SUFFIX = rf"(?i)({'|'.join(map(re.escape, PAGE_SUFFIXES + TEXT_SUFFIXES))})
 """A file's docno is its path without this."""
 
 _USUAL_BYTES = 120_000
-_DOC_END = re.compile(rb"</doc\s*>", re.IGNORECASE)
+_WARC_BLOCK_BYTES = 1 << 16
+_MAX_HEADER_BYTES = 4 << 20
 _DOC_START = re.compile(rb"<doc[\s>]", re.IGNORECASE)
-_DOCNO = re.compile(rb"<docno>\s*([^<]*)</docno>", re.IGNORECASE)
+_DOCNO = re.compile(rb"<docno>([^<]*)</docno>", re.IGNORECASE)
 _HEADER_START, _HEADER_END = re.compile(rb"<dochdr>", re.IGNORECASE), re.compile(rb"</dochdr>", re.IGNORECASE)
 
 
@@ -46,11 +55,11 @@ def _claim_trecweb(origin: Origin) -> Claim:
     return Claim.SURE if re.match(r"\s*<doc>.*<dochdr>", origin.head, re.I | re.DOTALL) else Claim.NONE
 
 
-@collection_format("trecweb", _claim_trecweb, boundary=_DOC_END, decodes=True)
+@collection_format("trecweb", _claim_trecweb, boundary=DOC_END, decodes=True)
 def read_trecweb(block: bytes, origin: Origin) -> Iterator[Record]:
     position = 0
     while start := _DOC_START.search(block, position):
-        end = _DOC_END.search(block, start.end())
+        end = DOC_END.search(block, start.end())
         docno = end and _DOCNO.search(block, start.end(), end.start())
         if not end or not docno or _DOCNO.search(block, docno.end(), end.start()):
             cause = (
@@ -74,24 +83,32 @@ def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
     from warcio.exceptions import ArchiveLoadFailed
     from warcio.statusandheaders import StatusAndHeadersParserException
 
-    blocks = origin.bounded(iter(lambda: stream.read(1 << 16), b""))
+    blocks = origin.bounded(iter(lambda: stream.read(_WARC_BLOCK_BYTES), b""))
 
     class Strict:
         """warcio takes the end of a truncated gzip stream for the end of the archive."""
+
+        left: float = _MAX_HEADER_BYTES
+        """How much it may read before the next record's content. warcio is slow on an endless header."""
 
         def tell(self) -> int:
             return 0
 
         def read(self, _: int) -> bytes:
+            if self.left < 0:
+                limit = f"the limit of {_MAX_HEADER_BYTES >> 20} MB"
+                raise InputError(f"a WARC record's headers are longer than {limit}", origin.path)
+            self.left -= _WARC_BLOCK_BYTES
             try:
                 return next(blocks, b"")
             except EOFError as error:
                 raise OSError(str(error)) from None
 
     try:
-        records = ArchiveIterator(Strict())
+        records = ArchiveIterator(source := Strict())
         records.INC_RECORD = ""  # Its warning of a wrong Content-Length, which ClueWeb09 has by the million.
         for record in records:
+            source.left = math.inf
             about, http = record.rec_headers, record.http_headers
             headers = {"content-type": record.content_type or "", "date": about.get_header("WARC-Date", "")}
             if http:
@@ -106,6 +123,7 @@ def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
                 pass
             if getattr(record.raw_stream, "limit", 1):
                 raise EOFError
+            source.left = _MAX_HEADER_BYTES
             if is_wanted:
                 yield _fetched(content, trec_id or url.replace(" ", "%20"), url, headers, origin)
     except (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, AttributeError):
@@ -135,10 +153,15 @@ def read_html(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
     yield Page(_docno(origin), tidied(_whole(stream, origin), origin.path), url, address)
 
 
+def may_be_text(name: str) -> bool:
+    """Whether the name has a text's suffix, or none of letters, as `51060` and `mail.12` have not."""
+    suffix = PurePosixPath(name).suffix.lower()
+    return suffix in TEXT_SUFFIXES or not suffix[1:].isalpha()
+
+
 def _claim_text(origin: Origin) -> Claim:
-    suffix = PurePosixPath(origin.name).suffix.lower()
-    is_text = suffix in TEXT_SUFFIXES or (
-        not suffix[1:].isalpha() and origin.head.strip() and "\0" not in origin.head
+    is_text = origin.name.lower().endswith(TEXT_SUFFIXES) or (
+        may_be_text(origin.name) and origin.head.strip() and "\0" not in origin.head
     )
     return Claim.TEXT if is_text else Claim.NONE
 

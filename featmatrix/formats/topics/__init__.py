@@ -10,9 +10,10 @@ from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike, read_text
 from featmatrix.formats.ids import match_ids, match_topics
 from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.tables import folded
 from featmatrix.formats.topics.forms import reader_of
 from featmatrix.formats.topics.lines import content_lines, records_of
-from featmatrix.formats.topics.record import FIELD_NAMES, Record, folded
+from featmatrix.formats.topics.record import FIELD_NAMES, Record
 
 MAX_TOPIC_CHARACTERS = 200_000
 MAX_ID_CHARACTERS = 1_000

@@ -8,7 +8,7 @@ from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike
 from featmatrix.formats.topics.lines import SPACED, skip_title
-from featmatrix.formats.topics.record import FIELD_NAMES, ID_NAMES, Record, folded
+from featmatrix.formats.topics.record import FIELD_NAMES, ID_NAMES, Record
 
 _TEXT_NAMES = tuple(name for names in FIELD_NAMES.values() for name in names)
 
@@ -22,7 +22,7 @@ def find_header(lines: list[str], fields: list[str]) -> tables.Header | None:
 
 
 def read_with_header(text: str, path: PathLike, header: tables.Header) -> Iterator[Record]:
-    names = [folded(name) for name in header.names]
+    names = [tables.folded(name) for name in header.names]
     for line, cells in tables.rows_under(header, _lines(text, header.delimiter), path):
         if not any(map(str.isalnum, "".join(cells))):
             continue  # A rule under the header.

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from featmatrix.errors import InputError, notice, shorten
 from featmatrix.formats.files import PathLike
-from featmatrix.formats.tables import cell_text
-from featmatrix.formats.topics.record import Record, folded
+from featmatrix.formats.tables import cell_text, folded
+from featmatrix.formats.topics.record import Record
 
 NUMBERED = re.compile(r"\s*+([A-Za-z]{0,3}\d++)[.)](?!\d)(.*)")
 COLON = re.compile(r"\s*+([\w.-]++) ?:(.*)")

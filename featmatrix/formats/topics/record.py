@@ -1,6 +1,5 @@
 """A topic as a file has it, and the names that its parts go by."""
 
-import re
 from typing import NamedTuple
 
 ID_NAMES = (
@@ -21,11 +20,6 @@ FIELD_NAMES = {
 """Each field's spellings, as `folded` leaves them. Where a topic has several, the first counts."""
 
 KNOWN_NAMES = {*ID_NAMES, *(name for names in FIELD_NAMES.values() for name in names)}
-
-
-def folded(name: object) -> str:
-    """`Query ID`, `query_id` and `query-id` are one name."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 class Record(NamedTuple):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from featmatrix.errors import InputError
 from featmatrix.formats.files import PathLike
-from featmatrix.formats.topics.record import KNOWN_NAMES, Record, folded
+from featmatrix.formats.tables import folded
+from featmatrix.formats.topics.record import KNOWN_NAMES, Record
 
 RECORD_START = re.compile(r"(?:^|>)[ \t]*<(top|topic|query|doc)(?:\s[^<>]*+)?>", re.IGNORECASE | re.MULTILINE)
 
