@@ -19,11 +19,15 @@ for path in sorted(site.glob("*/**/index.html")):
         text = " ".join(heading.text().replace("¶", "").split())
         headings[path.relative_to(site).with_suffix("").as_posix()] = re.sub(r"^[\d.]+ ", "", text)
 uses = Counter(text.casefold() for text in headings.values())
-topics = list(enumerate(((page, text) for page, text in headings.items() if text and uses[text.casefold()] == 1), 1))
+topics = list(
+    enumerate(((page, text) for page, text in headings.items() if text and uses[text.casefold()] == 1), 1)
+)
 
 folder.mkdir(parents=True, exist_ok=True)
 (folder / "topics.tsv").write_text("".join(f"{qid}\t{text}\n" for qid, (_, text) in topics), "utf-8")
-(folder / "qrels.txt").write_text("".join(f"{qid} 0 {page.replace(' ', '%20')} 1\n" for qid, (page, _) in topics), "utf-8")
+(folder / "qrels.txt").write_text(
+    "".join(f"{qid} 0 {page.replace(' ', '%20')} 1\n" for qid, (page, _) in topics), "utf-8"
+)
 for name, places in {"train": (1, 3), "valid": (0,), "test": (2, 4)}.items():
     (folder / f"{name}.txt").write_text("".join(f"{qid}\n" for qid, _ in topics if qid % 5 in places))
 print(f"{len(topics)} topics in {folder}")

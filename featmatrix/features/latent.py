@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Annotated
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from featmatrix.arrays import Floats, Ints, Singles, group_of, offsets_of
 from featmatrix.features import loops
@@ -25,11 +26,12 @@ _MOST_TOPIC_TERMS = 32
 _EXTRA_DIMENSIONS, _ITERATIONS = 16, 2
 
 
-def _orthonormal(columns: Singles) -> tuple[Singles, Floats]:
-    """A basis of the columns' span, strongest direction first, and each direction's strength."""
-    strengths, rotation = np.linalg.eigh((columns.T @ columns).astype(float))
-    kept = np.flatnonzero(strengths > strengths.max(initial=0) * 1e-6)[::-1]
-    return columns @ (rotation[:, kept] / np.sqrt(strengths[kept])).astype(np.float32), strengths[kept]
+def _orthonormal(columns: Singles) -> Singles:
+    """A basis of the columns' span, strongest direction first."""
+    with threadpool_limits(1):  # The last bits depend on the number of BLAS threads.
+        strengths, rotation = np.linalg.eigh((columns.T @ columns).astype(float))
+        kept = np.flatnonzero(strengths > strengths.max(initial=0) * 1e-6)[::-1]
+        return columns @ (rotation[:, kept] / np.sqrt(strengths[kept])).astype(np.float32)
 
 
 class Sample:
@@ -57,8 +59,8 @@ class Sample:
         shape = len(self.documents), dimensions + _EXTRA_DIMENSIONS
         basis = np.random.default_rng(0).standard_normal(shape, np.float32)
         for _ in range(_ITERATIONS):
-            basis = _orthonormal(self.documents.times(self.terms.times(basis)))[0]
-        return np.ascontiguousarray(_orthonormal(self.terms.times(basis))[0][:, :dimensions])
+            basis = _orthonormal(self.documents.times(self.terms.times(basis)))
+        return np.ascontiguousarray(_orthonormal(self.terms.times(basis))[:, :dimensions])
 
     @cached_property
     def _scales(self) -> Singles:

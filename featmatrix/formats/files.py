@@ -108,6 +108,11 @@ def encoding_of(data: bytes, path: PathLike) -> str:
     match = min(matches, key=lambda one: usual.index(one.encoding), default=None)
     if match is None:
         raise InputError("this is not UTF-8, UTF-16 or Windows-1252 text; name it with --encoding", path)
+    # One broken character must not turn all the UTF-8 around it into Windows-1252.
+    if match.encoding in usual[2:]:
+        text = data.decode(errors="replace")
+        if len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd"):
+            return "utf-8"
     return match.encoding
 
 
@@ -117,7 +122,6 @@ def to_utf8(data: bytes, path: PathLike) -> bytes:
         return data
     encoding = encoding_of(data, path)
     try:
-        # Naming UTF-8 is how a user gets past its few damaged bytes.
         errors = "replace" if codecs.lookup(encoding).name == "utf-8" else "strict"
         utf8 = data if encoding == "utf_8" else data.decode(encoding, errors).encode()
     except UnicodeError as error:

@@ -105,8 +105,8 @@ def test_a_stray_quote_in_a_tsv_swallows_no_row(read):
     }
 
 
-def test_utf8_with_a_stray_byte_is_read_when_named(read):
-    assert read({"a.tsv": "1\tcafé\n2\tan ".encode() + b"\xff elk\n"}, encoding="utf-8") == {
+def test_utf8_with_a_stray_byte_keeps_its_other_text(read):
+    assert read({"a.tsv": "1\tcafé\n2\tan ".encode() + b"\xff elk\n"}) == {
         "1": {"body": "café"},
         "2": {"body": "an \ufffd elk"},
     }

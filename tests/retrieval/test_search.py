@@ -57,7 +57,11 @@ def test_only_a_run_is_replaced_by_a_run(cli, tmp_path):
 
 
 def test_a_topic_that_retrieves_nothing_counts_alike_in_sweep_and_compare(cli, tmp_path):
-    texts = {"docs.tsv": "a\towl\nb\telk\n", "topics": "1\towl\n2\tzebra\n", "qrels": "1 0 a 1\n2 0 b 1\n"}
+    texts = {
+        "docs.tsv": "a\towl\nb\telk owl\n",
+        "topics": "1\towl\n2\tzebra\n",
+        "qrels": "1 0 a 1\n2 0 b 1\n",
+    }
     for name, text in texts.items():
         (tmp_path / name).write_text(text)
     files = ["--collection", "docs.tsv", "--topics", "topics", "--qrels", "qrels"]

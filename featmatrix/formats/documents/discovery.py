@@ -232,7 +232,8 @@ def plan(
         read = {(one.file.path, one.member) for one in chosen}
         if skipped := [one.name for one in candidates if (one.file.path, one.member) not in read]:
             notices.append(
-                f"Skipped {count(len(skipped), 'file')} in {source}, as not documents: {some(skipped)}"
+                f"Skipped {count(len(skipped), 'file')} in {source}, as not documents or not of the same kind as the rest: "
+                f"{some(skipped)}"
             )
         in_archives: dict[File, list[_Candidate]] = {}
         for one in chosen:
