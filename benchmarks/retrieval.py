@@ -132,7 +132,9 @@ def main():
             OURS,
         ]
         grids = {"one": "k1=1.2", "twenty": "k1=0.6,0.9,1.2,1.5,2; b=0.3,0.5,0.75,0.9"}
-        costs = side_by_side({name: [*sweep, "--grid", grid] for name, grid in grids.items()})
+        costs = side_by_side(
+            {name: [*sweep, "--grid", grid] for name, grid in grids.items()}, before=cleared(OURS / "sweep")
+        )
         one, twenty = costs["one"].seconds, costs["twenty"].seconds
         rows.append(
             [

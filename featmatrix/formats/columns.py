@@ -32,7 +32,7 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, missing: float = -1) -> Array:
     return np.where(to_numpy(array.is_valid()), values, missing) if array.null_count else values
 
 
-def strings_from(data: bytes | Bytes, offsets: Array) -> pa.Array:
+def strings_from(data: bytes | Bytes, offsets: Array | Sequence[int]) -> pa.Array:
     buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 

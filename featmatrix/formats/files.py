@@ -116,14 +116,27 @@ def encoding_of(data: bytes, path: PathLike) -> str:
     return match.encoding
 
 
+def _is_utf8(data: bytes) -> bool:
+    """Arrow tells ten times sooner than decoding does."""
+    import pyarrow as pa
+
+    from featmatrix.formats.columns import strings_from
+
+    try:
+        strings_from(data, [0, len(data)]).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def to_utf8(data: bytes, path: PathLike) -> bytes:
     """Whole lines of a text file as UTF-8, with no byte-order mark."""
-    if data.isascii() and not named_encoding.get():
-        return data
+    if not named_encoding.get() and (data.isascii() or _is_utf8(data)):
+        return data.removeprefix(codecs.BOM_UTF8)
     encoding = encoding_of(data, path)
     try:
         errors = "replace" if codecs.lookup(encoding).name == "utf-8" else "strict"
-        utf8 = data if encoding == "utf_8" else data.decode(encoding, errors).encode()
+        utf8 = data.decode(encoding, errors).encode()
     except UnicodeError as error:
         raise InputError(f"this is not {encoding} text ({error})", path) from None
     return utf8.removeprefix(b"\xef\xbb\xbf")

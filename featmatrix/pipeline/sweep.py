@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +17,7 @@ from featmatrix.arrays import Floats
 from featmatrix.errors import InputError
 from featmatrix.evaluation import per_topic
 from featmatrix.formats.files import PathLike
-from featmatrix.formats.output import file_name, staged
+from featmatrix.formats.output import Staging, file_name, staged
 from featmatrix.formats.qrels import Qrels
 from featmatrix.pipeline.inputs import Inputs
 from featmatrix.pipeline.run_files import put_qrels_beside
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 MAX_SETTINGS = 500
 MEASURES = ("AP", "P@10", "nDCG@10")
+_SETTINGS_AT_ONCE = 5
+"""They share a batch's counts; more would make the batches small, or their runs too large to hold."""
 _OUR_RUNS = ".featmatrix-sweep.json"
 
 
@@ -92,6 +94,23 @@ def _batch(
     return texts, np.array(values), empty_topics(run)
 
 
+def _gathered(
+    batches: Iterable[tuple[list[bytes], Floats, list[str]]],
+    staging: Staging,
+    paths: list[Path],
+    empty: dict[str, None],
+) -> Floats:
+    """Write the batches' runs, note their empty topics, and return their values by setting, measure and topic."""
+    with ExitStack() as stack:
+        files, pieces = [stack.enter_context(staging.open(path)) for path in paths], []
+        for texts, values, lacking in batches:
+            for file, text in zip(files, texts, strict=False):
+                file.write(text)
+            pieces.append(values)
+            empty.update(dict.fromkeys(lacking))
+    return np.concatenate(pieces, axis=2)
+
+
 @dataclass(frozen=True)
 class Sweep:
     table: Table
@@ -125,28 +144,21 @@ def sweep_grid(
     with searching(given, list(specs.values()), output, settings, wants_qrels=True) as job:
         if (judgments := job.judgments) is None:
             raise InputError("a sweep needs --qrels")
-        earlier, pieces, empty = _earlier_runs(folder), [], []
-        with staged(job.files, durable=False) as staging, ExitStack() as stack:
-            files = (
-                [stack.enter_context(staging.open(folder / f"{name}.run")) for name in specs]
-                if folder
-                else []
-            )
-            for texts, values, lacking in job.in_batches(
-                partial(_batch, specs, job.depth, judgments, names, bool(folder)), len(specs)
-            ):
-                for file, text in zip(files, texts, strict=False):
-                    file.write(text)
-                pieces.append(values)
-                empty += lacking
+        earlier, figures, empty = _earlier_runs(folder), [], dict[str, None]()
+        with staged(job.files, durable=False) as staging:
+            for start in range(0, len(specs), _SETTINGS_AT_ONCE):
+                own = dict(list(specs.items())[start : start + _SETTINGS_AT_ONCE])
+                task = partial(_batch, own, job.depth, judgments, names, bool(folder))
+                paths = [folder / f"{name}.run" for name in own] if folder else []
+                figures.append(_gathered(job.in_batches(task, len(own)), staging, paths, empty))
             if folder:
                 for name in {*specs, *earlier}:
                     put_qrels_beside(staging, folder / f"{name}.run", judgments if name in specs else None)
                     if name not in specs:
                         staging.remove(folder / f"{name}.run")
                 staging.write(folder / _OUR_RUNS, json.dumps(list(specs)))
-    say_empty(empty)
-    values = np.concatenate(pieces, axis=2)
+    say_empty(list(empty))
+    values = np.concatenate(figures)
     means, topics = values.mean(axis=2), values.shape[2]
     best, folds = int(means[:, 0].argmax()), min(folds, topics)
     honest = cross_validated(values[:, 0], folds, seed) if folds > 1 else math.nan

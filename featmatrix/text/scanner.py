@@ -1,6 +1,7 @@
 """Many texts into arrays of word numbers. The Unicode-aware analysis runs once for each distinct word."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from featmatrix.arrays import Bytes, Ints, Longs
 from featmatrix.text import loops
 from featmatrix.text.words import normalised
+
+MOST_WORDS_A_BYTE = 2
+"""Normalisation can lengthen a text: the ligature U+FDFA is four words."""
 
 Source = tuple[Bytes, Longs, Longs]
 """UTF-8 bytes, and the starts and ends of the spans to read in them."""
@@ -24,13 +28,17 @@ class Scanned(NamedTuple):
 def scan(sources: Sequence[Source]) -> Scanned:
     spelling, codes, offsets = _scan_raw(sources)
     if not spelling.isascii():
-        spelling, codes, offsets = _normalised(spelling, codes, offsets)
+        spelling, codes, offsets = _normalised(spelling, codes, offsets, _size(sources))
     return Scanned(spelling.split("\n")[:-1], codes, offsets)
+
+
+def _size(sources: Sequence[Source]) -> int:
+    return sum(int((ends - starts).sum()) + len(starts) for _, starts, ends in sources)
 
 
 def _scan_raw(sources: Sequence[Source]) -> tuple[str, Ints, Longs]:
     """The distinct raw words, a line each: runs of ASCII letters and digits and of anything beyond ASCII."""
-    size = sum(int((ends - starts).sum()) + len(starts) for _, starts, ends in sources)
+    size = _size(sources)
     slots = 1 << min(max(size.bit_length() - 2, 8), 19)
     while (scanned := _scan_into(slots, sources, size)) is None:
         slots *= 4
@@ -61,18 +69,16 @@ def _scan_into(slots: int, sources: Sequence[Source], size: int) -> tuple[str, I
     )
 
 
-def _normalised(spelling: str, raw_codes: Ints, raw_offsets: Longs) -> tuple[str, Ints, Longs]:
+def _normalised(spelling: str, raw_codes: Ints, raw_offsets: Longs, size: int) -> tuple[str, Ints, Longs]:
     """Normalise the distinct raw words and scan them in turn: each may hold several words, or none."""
+    raw = spelling.split("\n")[:-1]
+    is_other = ~np.fromiter(map(str.isascii, raw), bool, len(raw))
+    lines = "\n".join([*filter(str.isascii, raw), normalised("\n".join(filterfalse(str.isascii, raw)))])
     # Each stands between two mock words, whose joins show whether it starts or ends with a space.
-    text = np.frombuffer(("0." + normalised(spelling).replace("\n", ".0\n0.")).encode(), np.uint8)
+    text = np.frombuffer(("0." + lines.replace("\n", ".0\n0.") + ".0\n").encode(), np.uint8)
     ends = np.flatnonzero(text == ord("\n"))
-    spelling, pieces, piece_offsets = _scan_raw([(text, np.append(0, ends[:-1] + 1), ends)])
-    longest = int(np.diff(piece_offsets).max()) - 2
-    most = (
-        len(raw_codes) * longest
-        if longest <= 4
-        else int((np.diff(piece_offsets) - 2).take(raw_codes >> 1).sum())
-    )
-    codes, offsets = np.empty(most, np.int32), np.zeros_like(raw_offsets)
+    line_of = np.where(is_other, len(raw) - is_other.sum() + np.cumsum(is_other), np.cumsum(~is_other)) - 1
+    spelling, pieces, piece_offsets = _scan_raw([(text, np.append(0, ends + 1)[line_of], ends[line_of])])
+    codes, offsets = np.empty(MOST_WORDS_A_BYTE * size, np.int32), np.zeros_like(raw_offsets)
     written = loops.expand(raw_codes, raw_offsets[1:], piece_offsets, pieces, codes, offsets[1:])
     return spelling, codes[:written], offsets

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import featmatrix
 from featmatrix.errors import InputError
 from featmatrix.text.analysis import Analyzer, stop_list
-from featmatrix.text.scanner import scan
-from featmatrix.text.words import words
+from featmatrix.text.scanner import MOST_WORDS_A_BYTE, scan
+from featmatrix.text.words import normalised, words
 
 AWKWARD = "aB1 \n-.'é\u0301ß\xa0’—™\xad\u200b河里水カ한İﬁ①\ufe0f\0"
 
@@ -68,3 +68,10 @@ def test_another_language_has_its_stems_and_no_english_stop_words():
 
 def test_stop_lists():
     assert stop_list("The, of # why\ndon't | note\nwell-known\n") == {"the", "of", "don", "t"}
+
+
+def test_no_character_makes_more_words_than_the_scanner_has_room_for():
+    characters = [chr(code) for code in range(128, 0x110000) if not 0xD800 <= code < 0xE000]
+    lines = normalised("\n".join(character * 2 for character in characters)).split("\n")
+    for character, line in zip(characters, lines, strict=True):
+        assert len(line.replace(".", " ").split()) < MOST_WORDS_A_BYTE * 2 * len(character.encode())

@@ -13,6 +13,9 @@ SPAN_COLUMNS = 4
 NAME_BASE = 131
 
 _LT, _GT, _SLASH, _BANG, _QUERY, _EQUALS, _BRACKET, _SPACE = b"<>/!?=[ "
+_AMPERSAND, _SEMICOLON, _HASH = b"&;#"
+_XML_NAMES = np.array([int.from_bytes(name) for name in (b"amp", b"lt", b"gt", b"quot", b"apos", b"#39")])
+_XML_CHARACTERS = np.frombuffer(b"&<>\"''", np.uint8)
 _NAME_BYTES = np.array(
     [ord(c.lower()) if c.isascii() and (c.isalnum() or c in "_-.:") else 0 for c in map(chr, range(256))],
     np.uint8,
@@ -98,3 +101,38 @@ def find_spans(
         spans[0] = document_starts[document]
         return UNCLOSED
     return written
+
+
+@step
+def _xml_entity(text: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The character of the XML entity at `at`, and the place past it; 0 if it is another entity; else `&`."""
+    name, past = 0, at + 1
+    while past < min(end, at + 33) and (_NAME_BYTES[text[past]] or text[past] == _HASH):
+        name, past = name << 8 | int(text[past]), past + 1
+    if past == end or text[past] != _SEMICOLON:
+        return _AMPERSAND, at + 1
+    for known in range(len(_XML_NAMES)):
+        if name == _XML_NAMES[known]:
+            return int(_XML_CHARACTERS[known]), past + 1
+    return 0, past + 1
+
+
+@loop
+def resolve_xml_entities(
+    text: Out[Bytes], spans: Longs, starts: Longs, ends: Out[Longs], has_others: Out[Bytes]
+) -> int:
+    """Shrink each span in place. One that holds a rarer entity too is only marked."""
+    for span in spans:
+        start, end = starts[span], ends[span]
+        for at in range(start, end):
+            if text[np.uint64(at)] == _AMPERSAND and _xml_entity(text, at, end)[0] == 0:
+                has_others[span] = 1
+        at = written = end if has_others[span] else start
+        while at < end:
+            character, past = int(text[np.uint64(at)]), at + 1
+            if character == _AMPERSAND:
+                character, past = _xml_entity(text, at, end)
+            text[np.uint64(written)] = character
+            at, written = past, written + 1
+        ends[span] = written
+    return 0

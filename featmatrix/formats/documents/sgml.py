@@ -59,8 +59,10 @@ def _character(entity: re.Match[str]) -> str:
 def _resolve_entities(text: Bytes, starts: Longs, ends: Longs) -> Bytes:
     """A copy of the text with the entities in its spans resolved. Spans shrink in place."""
     places = np.flatnonzero(text == ord("&"))
-    resolved = text.copy()
-    for span in np.flatnonzero(np.searchsorted(places, starts) < np.searchsorted(places, ends)).tolist():
+    holding = np.flatnonzero(np.searchsorted(places, starts) < np.searchsorted(places, ends))
+    resolved, has_others = text.copy(), np.zeros(len(starts), np.uint8)
+    loops.resolve_xml_entities(resolved, holding, starts, ends, has_others)
+    for span in np.flatnonzero(has_others).tolist():
         start, end = int(starts[span]), int(ends[span])
         written = text[start:end].tobytes().decode(errors="surrogateescape")
         plain = _ENTITY.sub(_character, written).encode(errors="surrogateescape")
@@ -86,7 +88,9 @@ def read_sgml(block: bytes, origin: Origin) -> Iterator[Batch]:
     if cut_short := re.search(rb"<(d(oc?)?)?\Z", block[-4:], re.IGNORECASE):
         raise InputError(_FAULTS[loops.UNCLOSED], origin.path, line_at(block, len(block) - len(cut_short[0])))
     count = int((document_starts >= 0).sum())
-    documents, roles, starts, ends = table[: found * loops.SPAN_COLUMNS].reshape(-1, loops.SPAN_COLUMNS).T
+    documents, roles, starts, ends = (
+        table[: found * loops.SPAN_COLUMNS].reshape(-1, loops.SPAN_COLUMNS).T.copy()
+    )
 
     # A document with no tag for its body has as its body whatever is in no other field.
     has_body = np.bincount(documents[roles == loops.BODY], minlength=count) > 0
