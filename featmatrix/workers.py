@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -61,15 +61,19 @@ class Workers:
     def map(self, task: Callable[[T], R], items: Sequence[T], description: str | None = None) -> Iterator[R]:
         """Results in the order of `items`. Few are held at once, so memory stays bounded."""
         forks = self.may_fork and sys.platform == "linux" and threading.active_count() == 1
-        return iter(progress(self._results(task, items, forks), description, len(items)))
+        jobs = self.jobs if self.executor else min(self.jobs, len(items))
+        return iter(
+            progress(replace(self, jobs=jobs, may_fork=forks).stream(task, items), description, len(items))
+        )
 
-    def _results(self, task: Callable[[T], R], items: Sequence[T], forks: bool) -> Iterator[R]:
-        if self.executor is None and min(self.jobs, len(items)) <= 1:
+    def stream(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`map` for items that are made as they are needed, in this thread."""
+        if self.executor is None and self.jobs <= 1:
             yield from map(task, items)
             return
         with ExitStack() as stack:
             executor = self.executor or stack.enter_context(
-                (_processes if forks else ThreadPoolExecutor)(min(self.jobs, len(items)))
+                (_processes if self.may_fork else ThreadPoolExecutor)(self.jobs)
             )
             pending: deque[Future[R]] = deque()
             try:

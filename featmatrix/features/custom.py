@@ -2,6 +2,7 @@
 
 import inspect
 import runpy
+import threading
 import typing
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -18,6 +19,8 @@ from featmatrix.features.sets import SETS
 from featmatrix.formats.files import PathLike
 from featmatrix.retrieval.models import SCORERS
 from featmatrix.spec import Entry, F, Spec
+
+_turns = threading.RLock()
 
 
 @overload
@@ -42,13 +45,19 @@ def feature(function: Any = None, /, *, name: str | None = None, direction: int 
     return function
 
 
+def _in_turn(values: Callable[..., Floats], pairs: Pairs, keywords: dict[str, Any]) -> Floats:
+    """A user's function need not be safe for threads."""
+    with _turns:
+        return values(pairs, **keywords)
+
+
 def _over_pairs(function: Callable[..., Any], name: str) -> Callable[..., Floats]:
     parameters, hints = inspect.signature(function).parameters.values(), typing.get_type_hints(function)
     given = [one for one in parameters if one.default is one.empty and one.kind is not one.KEYWORD_ONLY]
     if len(given) not in (1, 2):
         raise InputError(f"the feature '{name}' must take (query, document) or (document)")
 
-    def column(pairs: Pairs, **keywords: Any) -> Floats:
+    def values(pairs: Pairs, **keywords: Any) -> Floats:
         fields = [defaultdict(str, one) for one in pairs.texts]
 
         def value(place: int, *query: str) -> float:
@@ -72,6 +81,9 @@ def _over_pairs(function: Callable[..., Any], name: str) -> Callable[..., Floats
                 for place, topic in zip(pairs.places, pairs.topic_of, strict=True)
             ]
         )
+
+    def column(pairs: Pairs, **keywords: Any) -> Floats:
+        return _in_turn(values, pairs, keywords)
 
     keys = [
         one.replace(kind=one.KEYWORD_ONLY, annotation=hints.get(one.name, type(one.default)))

@@ -19,6 +19,7 @@ LAYOUT = 1
 """Raise it with any change to what a segment holds, so that cached indexes are rebuilt."""
 
 KEPT_INDEXES = 3
+_MOST_THREADS_A_TASK = 4
 
 _OUR_FILE = re.compile(r"[0-9a-f]{24}\.(\d+\.segment|anchors|catalog)")
 
@@ -33,7 +34,9 @@ def open_index(collection: Collection, folder: Path, workers: Workers) -> Path:
         with assume_encoding(collection.options.encoding):
             parts, notices = plan(collection.sources, files, collection.options)
         blank = Task(folder, settings_key, collection.analyzer, collection.options, ())
-        tasks = [replace(blank, parts=group) for group in _groups(parts, blank, workers.jobs)]
+        groups = _groups(parts, blank, workers.jobs)
+        threads = 1 if workers.executor else min(max(workers.jobs // len(groups), 1), _MOST_THREADS_A_TASK)
+        tasks = [replace(blank, parts=group, threads=threads) for group in groups]
         Catalog(collection, tasks, workers, notices).write(path)
         _evict(path, collection)
     for message in Store(path).header["notices"]:

@@ -18,6 +18,7 @@ from featmatrix.formats.documents.registry import ReadOptions
 from featmatrix.index.segment import MAX_DOCUMENTS, write_segment
 from featmatrix.index.store import Damaged, Store
 from featmatrix.text.analysis import Analyzer
+from featmatrix.workers import Workers
 
 SEGMENT_BYTES = 24 << 20
 SUFFIX = ".segment"
@@ -39,6 +40,8 @@ class Task:
     parts: tuple[Part, ...]
     copies: tuple[int, ...] = ()
     """The places among the task's documents of those that repeat another, and are left out."""
+    threads: int = 1
+    """A file that cannot be cut is read by one thread, while others make its segments."""
 
     @cached_property
     def key(self) -> str:
@@ -103,18 +106,18 @@ def run_task(task: Task) -> list[str]:
             break
         if store.header["last"]:
             return [task.path(number).name for number in range(finished + 1)]
-    names = []
-    for number, (group, is_last) in enumerate(_groups(task)):
+
+    def write(numbered: tuple[int, tuple[list[_Traced], bool]]) -> str:
+        number, (group, is_last) = numbered
         if number >= finished:
-            sizes = np.bincount(
-                np.concatenate([[0], *(origins for _, origins in group)])[1:], minlength=len(task.parts)
-            )
-            about = {"last": is_last, "part_sizes": sizes.tolist()}
+            origins = np.concatenate([np.zeros(0, np.int64), *(own for _, own in group)])
+            about = {"last": is_last, "part_sizes": np.bincount(origins, minlength=len(task.parts)).tolist()}
             if number == 0 and not task.copies:
                 about["parts"] = [digest(task.settings_key, part) for part in task.parts]
             write_segment(task.path(number), [batch for batch, _ in group], task.analyzer, about)
-        names.append(task.path(number).name)
-    return names
+        return task.path(number).name
+
+    return list(Workers(task.threads).stream(write, enumerate(_groups(task))))
 
 
 def share_out(parts: list[Part], jobs: int) -> list[tuple[Part, ...]]:

@@ -8,25 +8,23 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
-import pyarrow as pa
 
 from featmatrix.errors import InputError, import_extra
 from featmatrix.formats import tables
 from featmatrix.formats.documents import datasets
 from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, INLINK, TITLE, URL
 from featmatrix.formats.documents.registry import ReadOptions
-from featmatrix.formats.documents.tabular import as_text, required_roles
 from featmatrix.formats.files import PathLike, assume_encoding, read_text
 from featmatrix.formats.output import check_replaceable, locked, staged
 from featmatrix.index import reader
 from featmatrix.index.building import open_index
 from featmatrix.index.catalog import Collection
 from featmatrix.index.segment import TEXT
+from featmatrix.pipeline.in_memory import write_documents
 from featmatrix.pipeline.settings import IndexSettings, Machines, SearchSettings, Source, check, listed
 from featmatrix.text.analysis import NONE, Analyzer, stop_list
 from featmatrix.workers import Workers, cores
@@ -42,7 +40,6 @@ _COLUMN_SETTINGS = {
     URL: "url_column",
     DATE: "date_column",
 }
-_ROWS_A_FILE = 50_000
 
 
 @contextmanager
@@ -76,11 +73,8 @@ def _read_options(settings: Mapping[str, Any]) -> ReadOptions:
     columns = tuple(
         (role, name) for role, key in _COLUMN_SETTINGS.items() for name in listed(settings.get(key))
     )
-    extras = tuple(
-        sorted(
-            {name.strip().lower() for one in listed(settings.get("extra_field")) for name in one.split(",")}
-        )
-    )
+    names = (name for one in listed(settings.get("extra_field")) for name in one.split(","))
+    extras = tuple(sorted({name.strip().lower() for name in names}))
     for name in extras:
         if name in (DOCNO, DATE, TEXT, TITLE, BODY, URL, INLINK) or not re.fullmatch(r"[\w -]+", name):
             raise InputError(f"'{name}' cannot be the name of an extra field")
@@ -88,57 +82,6 @@ def _read_options(settings: Mapping[str, Any]) -> ReadOptions:
     if base_url and not re.match(r"https?://[^/]", base_url):
         raise InputError(f"the base URL must start with http:// or https://, and '{base_url}' does not")
     return ReadOptions(base_url, columns, extras, settings.get("encoding"))
-
-
-def _spilled(source: Source, folder: Path, options: ReadOptions) -> str:
-    """Documents that are in memory, as Parquet files: from there on they are a collection like any other."""
-    import pyarrow.parquet as pq
-
-    pieces: Iterable[dict[Any, list[Any]]]
-    if tables.is_frame(source):
-        pieces = (
-            source.iloc[at : at + _ROWS_A_FILE].to_dict("list") for at in range(0, len(source), _ROWS_A_FILE)
-        )
-    elif isinstance(source, Iterable):
-        pieces = _by_columns(iter(source.items() if isinstance(source, Mapping) else source))
-    else:
-        raise InputError(
-            f"a collection is a path, a frame or an iterable of dicts, not a {type(source).__name__}"
-        )
-    number = -1
-    for number, columns in enumerate(pieces):
-        named = {str(name): values for name, values in columns.items()}
-        wanted = {
-            name for names in required_roles(list(named), options, "the documents").values() for name in names
-        }
-        table = pa.table({name: [as_text(value) for value in named[name]] for name in sorted(wanted)})
-        pq.write_table(
-            table,
-            folder / f"documents.{number}.parquet",
-            compression="none",
-            use_dictionary=False,
-            write_statistics=False,
-        )
-    if number < 0:
-        raise InputError("the collection has no documents")
-    return str(folder)
-
-
-def _by_columns(records: Iterator[Any]) -> Iterator[dict[Any, list[Any]]]:
-    def as_dict(record: Any) -> Mapping[Any, Any]:
-        if hasattr(record, "_asdict") or isinstance(record, Mapping):
-            return record if isinstance(record, Mapping) else record._asdict()
-        if isinstance(record, tuple) and len(record) == 2:
-            return {DOCNO: record[0], **(record[1] if isinstance(record[1], Mapping) else {TEXT: record[1]})}
-        raise InputError(
-            f"each document must be a dict with a docno and a text, not a {type(record).__name__}"
-        )
-
-    while rows := [as_dict(record) for record in islice(records, _ROWS_A_FILE)]:
-        yield {
-            name: [row.get(name) for row in rows]
-            for name in dict.fromkeys(key for row in rows for key in row)
-        }
 
 
 def paths_in(source: Source) -> list[PathLike]:
@@ -165,30 +108,21 @@ class Index(reader.Index):
         check(settings, IndexSettings)
         if collection is None and (dataset := settings.get("dataset")):
             collection = datasets.PREFIX + dataset
-        with (
-            assume_encoding(settings.get("encoding")),
-            workers_for(settings) as workers,
-            ExitStack() as stack,
-        ):
-            options, links = _read_options(settings), settings.get("links")
-            analyzer = _analyzer(settings)
-            sources = [_absolute(path) for path in paths_in(collection)]
+        options, links = _read_options(settings), settings.get("links")
+        with assume_encoding(options.encoding), workers_for(settings) as workers, ExitStack() as stack:
+            analyzer, sources = _analyzer(settings), paths_in(collection)
             self.is_from_files = bool(sources)
+            if not sources:
+                # Workers on other machines see the output folder, but not this one's temporary files.
+                sources = [spilled := self._temporary_folder(output if workers.executor else None)]
+                write_documents(collection, spilled, options)
+            skipped = filter(None, [*others, links, *paths_in(settings.get("stopwords"))])
             self.collection = Collection(
-                tuple(
-                    sources
-                    or [
-                        _spilled(
-                            collection, self._temporary_folder(output if workers.executor else None), options
-                        )
-                    ]
-                ),
+                tuple(map(_absolute, sources)),
                 analyzer,
                 options,
                 _absolute(links) if links else None,
-                frozenset(
-                    _absolute(path) for path in [*others, links, *paths_in(settings.get("stopwords"))] if path
-                ),
+                frozenset(map(_absolute, skipped)),
             )
             folder = (
                 self._temporary_folder()
@@ -268,18 +202,28 @@ def index_for(
     return collection
 
 
+def reading_of(recipe: Mapping[str, Any], collection: Source) -> dict[str, Any]:
+    """The settings with which a matrix's collection was read, if this is that collection."""
+    described = recipe.get("collection") or {}
+    if not described.get("sources") or sorted(map(_absolute, paths_in(collection))) != sorted(
+        described["sources"]
+    ):
+        return {}
+    settings = {key: described[key] for key in ("base_url", "links", "encoding")}
+    for role, name in described["columns"]:
+        settings.setdefault(_COLUMN_SETTINGS[role], []).append(name)
+    return settings | {"extra_field": described["extra_fields"]}
+
+
 def index_of(recipe: Mapping[str, Any], output: PathLike | None) -> Index:
     """The index of the collection that a matrix was built from."""
     described = recipe.get("collection") or {}
-    if not described.get("sources"):
+    if not (sources := described.get("sources")):
         raise InputError("this matrix was not built from a collection's files")
-    settings = {key: described[key] for key in ("base_url", "links", "encoding")} | recipe["analysis"]
-    for role, name in described["columns"]:
-        settings.setdefault(_COLUMN_SETTINGS[role], []).append(name)
     return Index(
-        described["sources"],
+        sources,
         output=output,
         others=described["others"],
-        extra_field=described["extra_fields"],
-        **settings,
+        **reading_of(recipe, sources),
+        **recipe["analysis"],
     )

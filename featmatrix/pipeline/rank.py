@@ -20,7 +20,7 @@ from featmatrix.index.reader import Index
 from featmatrix.learning import Model, load_model
 from featmatrix.pipeline.build import Extraction, checked_specs
 from featmatrix.pipeline.candidates import DEFAULT_SCORER, JUDGED, Judgments, choose, is_scorer
-from featmatrix.pipeline.collection import index_for, paths_in, workers_for
+from featmatrix.pipeline.collection import index_for, paths_in, reading_of, workers_for
 from featmatrix.pipeline.inputs import Inputs
 from featmatrix.pipeline.run_files import put_qrels_beside, run_file
 from featmatrix.pipeline.settings import DEPTH, RankSettings, Source, check
@@ -100,7 +100,8 @@ def _of_collection(
     specs, recipe = specs_of(model), model.recipe
     topics, qrels = inputs.read(settings)
     files += [*inputs.files, *checked_specs(specs, settings.get("candidates"), inputs, topics)]
-    index = index_for(inputs.collection, output, files, {**settings, **recipe["analysis"]})
+    reading = {**reading_of(recipe, inputs.collection), **settings, **recipe["analysis"]}
+    index = index_for(inputs.collection, output, files, reading)
     files += index.files
     say_mismatches(model, specs, index)
     judgments = None if qrels is None else Judgments.of(qrels.select(list(topics)), index, inputs.qrels_name)

@@ -93,3 +93,11 @@ def test_figures_that_would_mislead_say_so(cli):
     for name, is_mixed in (("tree", True), ("linear", False)):
         result = cli("compare", FILES[2], "output/runs/bm25.test.run", f"output/runs/{name}.test.run")
         assert ("different matrices" in result.stderr) == is_mixed
+
+
+def test_the_models_own_collection_is_read_as_it_was(tmp_path):
+    (tmp_path / "d.csv").write_text("key,text,tags\na,owl,elk\nb,owl elk,\nc,elk,owl\nd,owl owl elk elk,\n")
+    topics, qrels = {"1": "owl", "2": "elk"}, {"1": {"c": 1, "a": 0}, "2": {"a": 1, "c": 0}}
+    settings = {"id_column": "key", "extra_field": "tags", "features": "bm25(field=tags)"}
+    model = featmatrix.train(featmatrix.build(tmp_path / "d.csv", topics, qrels, **settings), "linear").model
+    assert list(featmatrix.rank(model, tmp_path / "d.csv", topics, qrels).docno) == ["c", "a", "a", "c"]

@@ -231,10 +231,8 @@ def plan(
             raise InputError("no documents here: no file is in a format for collections", source)
         read = {(one.file.path, one.member) for one in chosen}
         if skipped := [one.name for one in candidates if (one.file.path, one.member) not in read]:
-            notices.append(
-                f"Skipped {count(len(skipped), 'file')} in {source}, as not documents or not of the same kind as the rest: "
-                f"{some(skipped)}"
-            )
+            why = "as not documents, or of another kind than the rest"
+            notices.append(f"Skipped {count(len(skipped), 'file')} in {source}, {why}: {some(skipped)}")
         in_archives: dict[File, list[_Candidate]] = {}
         for one in chosen:
             if one.archive:
