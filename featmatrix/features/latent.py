@@ -31,7 +31,8 @@ def _orthonormal(columns: Singles) -> Singles:
     with threadpool_limits(1):  # The last bits depend on the number of BLAS threads.
         strengths, rotation = np.linalg.eigh((columns.T @ columns).astype(float))
         kept = np.flatnonzero(strengths > strengths.max(initial=0) * 1e-6)[::-1]
-        return columns @ (rotation[:, kept] / np.sqrt(strengths[kept])).astype(np.float32)
+        basis: Singles = columns @ (rotation[:, kept] / np.sqrt(strengths[kept])).astype(np.float32)
+    return basis
 
 
 class Sample:

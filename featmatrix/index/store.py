@@ -1,7 +1,6 @@
 """The index's files: named arrays behind a JSON header. Large arrays are mapped, and vocabularies are packed."""
 
 import json
-import mmap
 import struct
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,8 +49,9 @@ class Store:
     def __init__(self, path: Path, verify: bool = False):
         self.path = path
         try:
-            with path.open("rb") as file:
-                self._data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            # Python's own mmap keeps the file open, and a large index has more files than a process may open.
+            with pa.memory_map(str(path)) as file:
+                self._data = memoryview(file.read_buffer())
             start, checksum = _TRAILER.unpack(self._data[-_TRAILER.size :])
             if verify and crc32(self._data[: -_TRAILER.size]) != checksum:
                 raise Damaged(path)

@@ -107,3 +107,9 @@ def test_the_index_is_no_larger_than_the_text(data, tmp_path, name):
             sum(path.stat().st_size for path in (tmp_path / "out/index").iterdir()) <= source.stat().st_size
         )
         shutil.rmtree(tmp_path / "out")
+
+
+def test_open_segments_hold_no_open_files(small_segments):
+    before = len(os.listdir("/dev/fd"))  # noqa: PTH208
+    index = featmatrix.Index({str(n): "owl" for n in range(400)})
+    assert len(index.segments) == 100 and len(os.listdir("/dev/fd")) < before + 10  # noqa: PTH208
