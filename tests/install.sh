@@ -43,7 +43,7 @@ done
 # The suite itself, on the lowest version of each dependency that pyproject.toml allows.
 uv pip compile -q --python "$oldest" --resolution lowest-direct --all-extras "$root/pyproject.toml" -o "$work/lowest.txt"
 main_job "$oldest" "$work"/featmatrix-*.whl -r "$work/lowest.txt"
-uv pip install -q --python "$work/environment" -c "$work/lowest.txt" pytest pytest-xdist hypothesis networkx rank-bm25 zstandard onnx playwright ir-measures ranx
+uv pip install -q --python "$work/environment" -c "$work/lowest.txt" pytest pytest-xdist hypothesis networkx rank-bm25 zstandard onnx ir-measures ranx
 python=$work/environment/bin/python
 cp -r "$root"/{tests,examples,qrels,docs,*.md,.ci,pyproject.toml,trec_eval_wrapper.sh} .
 ln -s "$("$python" -c 'import featmatrix; print(featmatrix.__path__[0])')" featmatrix

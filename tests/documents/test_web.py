@@ -192,6 +192,13 @@ def test_cranfield_in_both_forms_and_its_numbering(data):
     )
 
 
+def test_a_warc_record_of_an_absurd_length_is_refused(tmp_path):
+    path = warc(tmp_path / "a.warc", False)
+    path.write_bytes(path.read_bytes().replace(b"Content-Length: ", b"Content-Length: " + b"9" * 25, 1))
+    with pytest.raises(InputError, match="damaged"):
+        featmatrix.Index(path)
+
+
 def test_of_a_url_fetched_twice_the_latest_is_kept(tmp_path):
     data = warc(tmp_path / "a.warc", False).read_bytes()
     (tmp_path / "b.warc").write_bytes(data.replace(b"Home", b"Past").replace(b"1989", b"1988"))

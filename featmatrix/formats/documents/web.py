@@ -126,7 +126,7 @@ def read_warc(stream: IO[bytes], origin: Origin) -> Iterator[Record]:
             source.left = _MAX_HEADER_BYTES
             if is_wanted:
                 yield _fetched(content, trec_id or url.replace(" ", "%20"), url, headers, origin)
-    except (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, AttributeError):
+    except (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, AttributeError, OverflowError):
         raise InputError("a WARC record is truncated or damaged", origin.path) from None
 
 

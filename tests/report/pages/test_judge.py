@@ -136,3 +136,11 @@ def test_markup_stays_text(cli, tmp_path, hostile, visit):
     assert page.locator("body img, body a, body style").count() == 0 and page.locator("script").count() == 2
     press(page, "1")
     assert downloaded(page, tmp_path / "new.qrels") == f"{markup_id} 0 {markup_id} 1\n"
+
+
+def test_progress_survives_a_reload_that_finds_the_storage_empty(pooled, visit):
+    page = visit(pooled)
+    press(page, "1", "0")
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    assert "2 of 6" in page.inner_text("#status")

@@ -21,14 +21,34 @@ function store(key, value) {
   }
 }
 
-const work = DATA.topics.map(() => ({ log: [], picked: [] }));
+const work = DATA.topics.map(() => ({ log: [], picked: [], revision: 0 }));
+const view = { topic: 0, cursor: 0, mode: "grades" };
 
 // The page may be open in another tab too, and local files get no storage events.
 function catchUp() {
-  if (byId("unsaved").hidden) DATA.topics.forEach((topic, at) => (work[at] = load(topic.key) ?? work[at]));
+  DATA.topics.forEach((topic, at) => {
+    const stored = load(topic.key);
+    if (stored?.revision > work[at].revision) work[at] = stored;
+  });
 }
 
-const view = { topic: 0, cursor: 0, mode: "grades", ...load(PAGE_KEY) };
+// Chromium now and then gives a local file an empty storage that keeps nothing, so the tab holds a copy.
+function keepInTab() {
+  const edited = DATA.topics.map((topic, at) => [topic.key, work[at]]).filter(([, own]) => own.revision);
+  history.replaceState({ view, work: Object.fromEntries(edited) }, "");
+}
+
+function restore() {
+  catchUp();
+  DATA.topics.forEach((topic, at) => {
+    const kept = history.state?.work[topic.key];
+    if (kept?.revision > work[at].revision) store(topic.key, (work[at] = kept));
+  });
+  Object.assign(view, load(PAGE_KEY) ?? history.state?.view);
+  if (!DATA.topics[view.topic]) view.topic = 0;
+  view.cursor = Math.min(view.cursor, size() - 1);
+  changed(false);
+}
 
 const size = (topic = view.topic) => DATA.topics[topic].documents.length;
 
@@ -89,8 +109,10 @@ function changed(scroll = true) {
 
 function edit(change) {
   change(work[view.topic]);
+  work[view.topic].revision = Math.max(Date.now(), work[view.topic].revision + 1);
   store(DATA.topics[view.topic].key, work[view.topic]);
   changed();
+  keepInTab();
 }
 
 function choose(choice, goOnFrom) {
@@ -271,6 +293,4 @@ byId("by-grades").addEventListener("click", () => setMode("grades"));
 byId("by-best").addEventListener("click", () => setMode("best"));
 byId("undo").addEventListener("click", undo);
 byId("download").addEventListener("click", download);
-catchUp();
-view.cursor = Math.min(view.cursor, size() - 1);
-changed(false);
+addEventListener("load", restore);
