@@ -1,7 +1,6 @@
 """Named columns from frames, dicts and delimited text as spreadsheets save it; and CSV that stays text."""
 
 import csv
-import io
 import numbers
 import os
 import re
@@ -171,19 +170,6 @@ def find_header(
             if needed <= set(places):
                 return Header(delimiter, number, places, names)
     return None
-
-
-def named_rows(
-    text: str, wanted: Wanted, path: PathLike, optional: Iterable[str] = ()
-) -> list[tuple[int, dict[str, str]]] | None:
-    """The line number and the wanted cells of each row under a header, or None if there is no header."""
-    header = find_header(io.StringIO(text), wanted, optional)
-    if header is None:
-        return None
-    return [
-        (line, {column: cells[at] if at < len(cells) else "" for column, at in header.places.items()})
-        for line, cells in rows_under(header, io.StringIO(text), path)
-    ]
 
 
 def rows_under(header: Header, lines: Iterable[str], path: PathLike) -> Rows:
