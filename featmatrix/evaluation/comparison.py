@@ -62,7 +62,6 @@ class Contrast:
     gained: float
     lost: float
     """The sums of the absolute differences over the wins, and over the losses."""
-    urisk: float
     trisk: float
 
     @property
@@ -188,7 +187,6 @@ def _contrasts(ours: Floats, theirs: Floats, family_size: int, settings: Setting
             losses=int(lost[at].sum()),
             gained=float(row[won[at]].sum()),
             lost=float(np.abs(row[lost[at]]).sum()),
-            urisk=float(weighted[at].mean()),
             trisk=float(trisk[at]),
         )
         for at, row in enumerate(differences)
