@@ -16,7 +16,8 @@ DEPTH = 1000
 
 WRITE_A_RUN = """
 import sys, time
-from featmatrix.formats.runs import read_run, write_run
+from featmatrix.formats.runs import write_run
+from featmatrix.formats.run_sources import read_run
 run = read_run(sys.argv[1]).span(0, 1000)
 times = []
 for _ in range(5):

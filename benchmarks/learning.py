@@ -11,7 +11,8 @@ from timing import DATA, FEATMATRIX, HERE, WORK, print_table, run_once, side_by_
 
 from featmatrix.arrays import offsets_of
 from featmatrix.formats.columns import strings
-from featmatrix.formats.matrix import Matrix, matrix_writer, read_matrix
+from featmatrix.formats.matrix import Matrix, matrix_writer
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.formats.qrels import Qrels
 from featmatrix.learning import LEARNERS
 from featmatrix.pipeline.export import export

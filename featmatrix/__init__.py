@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from featmatrix.formats.urls import url_type
     from featmatrix.learning import Model, load_model
     from featmatrix.pipeline.ablate import ablate
+    from featmatrix.pipeline.adjust import adjust
     from featmatrix.pipeline.build import build
     from featmatrix.pipeline.collection import Index
     from featmatrix.pipeline.compare import compare
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from featmatrix.pipeline.export import export
     from featmatrix.pipeline.fuse import fuse
     from featmatrix.pipeline.rank import rank
-    from featmatrix.pipeline.search import adjust, search
+    from featmatrix.pipeline.search import search
     from featmatrix.pipeline.sweep import sweep
     from featmatrix.pipeline.train import train
 
@@ -36,7 +37,6 @@ _HOMES = {
     "Index": "pipeline.collection",
     "InputError": "errors",
     "Model": "learning",
-    "adjust": "pipeline.search",
     "avgmindist": "features.proximity",
     "feature": "features.custom",
     "load_model": "learning",

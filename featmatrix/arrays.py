@@ -1,6 +1,6 @@
 """Array types, and ragged arrays: flat values with offsets that mark where each group starts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -70,3 +70,20 @@ def places_in(keys: Longs, wanted: Longs) -> Longs:
 
 def floats(values: Any) -> Floats:
     return np.asarray(values, np.float64)
+
+
+def ratio(above: Array, below: Array) -> Floats:
+    """`above / below`, and 0 where `below` is."""
+    quotient: Floats = np.divide(above, below, out=np.zeros(len(above)), where=below != 0)
+    return quotient
+
+
+def joined_offsets(pieces: Iterable[Array]) -> Longs:
+    """The offsets of several ragged arrays laid end to end."""
+    return offsets_of(np.concatenate([np.zeros(0, np.int64), *map(np.diff, pieces)]))
+
+
+def sums_by_key(keys: Longs, values: Array) -> tuple[Longs, Floats]:
+    """The distinct keys, ascending, and the sum of each one's values."""
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, floats(np.bincount(places, values, len(distinct)))

@@ -31,6 +31,9 @@ _SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: 
 _DIGEST_BYTES = 32
 _lock = threading.Lock()
 
+U = np.uint64
+"""In a loop, an unsigned index spares the test for a negative one."""
+
 LOOPS: dict[str, Callable[..., int]] = {}
 STEPS: set[Callable[..., Any]] = set()
 
@@ -62,7 +65,7 @@ def eight_bytes(array: Bytes, start: int) -> int:
 
 
 def step(function: F) -> F:
-    """A helper that the loops of its module call."""
+    """A helper that loops call."""
     STEPS.add(function)
     return function
 

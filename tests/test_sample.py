@@ -5,7 +5,7 @@ from urllib.parse import urljoin, urlsplit
 import numpy as np
 
 from featmatrix import sample
-from featmatrix.formats.qrels import read_qrels
+from featmatrix.formats.qrels_sources import read_qrels
 from featmatrix.formats.topics import read_topics
 from featmatrix.formats.urls import address, url_type
 

@@ -5,9 +5,8 @@ from typing import Annotated, Unpack
 
 import typer
 
-from featmatrix.cli.evaluation import Format
 from featmatrix.cli.flags import CollectionPaths, Plugins, QrelsFiles, RunFile, TopicsFile, with_flags
-from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Output
+from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Format, Output
 from featmatrix.errors import InputError, notice, shorten
 from featmatrix.pipeline.settings import AdjustSettings, BuildSettings, IndexSettings, SearchSettings
 
@@ -137,7 +136,7 @@ def adjust(
 ) -> None:
     """Add a prior to an existing run, or drop its spam."""
     from featmatrix.formats.files import assume_encoding, plain_name
-    from featmatrix.pipeline.search import adjusted_run
+    from featmatrix.pipeline.adjust import adjusted_run
 
     path = run or output / "runs" / f"{plain_name(source).removesuffix('.run')}.adjusted.run"
     with assume_encoding(encoding):

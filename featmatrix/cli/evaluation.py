@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Output
+from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Format, Output
 from featmatrix.errors import InputError, notice, shorten
 
 commands = typer.Typer()
@@ -28,9 +28,6 @@ Complete = Annotated[
     ),
 ]
 PerTopic = Annotated[bool, typer.Option("-q", "--per-topic", help="Give each topic's values too.")]
-Format = Annotated[
-    str, typer.Option("--format", metavar="table|csv|json|markdown|latex", help="The tables' form.")
-]
 
 
 def _measures(default: str) -> typer.models.OptionInfo:
@@ -116,7 +113,7 @@ def compare(
     from featmatrix.report.comparison import tables_for
     from featmatrix.report.tables import FORMATS, render
 
-    FORMATS.bind(format)
+    FORMATS[format]  # A wrong name is refused before the work.
     settings, sources = Settings(test, band, alpha, seed), [qrels, *(more_qrels or [])]
     with assume_encoding(encoding):
         comparison = comparison_of(
@@ -162,7 +159,7 @@ def coverage(
 
     if format in ("png", "pdf", "svg"):
         plots, format = format, "table"
-    FORMATS.bind(format)
+    FORMATS[format]  # A wrong name is refused before the work.
     sets = {name: file for name, file in (("train", train), ("test", test)) if file}
     for text in topic_sets or []:
         name, equals, file = text.partition("=")
@@ -203,8 +200,9 @@ def fuse(
     """Fuse runs into one."""
     from featmatrix.formats.files import assume_encoding
     from featmatrix.formats.output import file_name, locked
-    from featmatrix.pipeline.fuse import fused_run, save_run
+    from featmatrix.pipeline.fuse import fused_run
     from featmatrix.pipeline.named_runs import name_runs
+    from featmatrix.pipeline.run_files import save_run
 
     try:
         numbers = None if weights is None else [float(weight) for weight in weights.split(",")]
@@ -218,7 +216,7 @@ def fuse(
     if run is None:
         run = output / "runs" / f"{file_name(name or method)}.run"
         with locked(output):
-            save_run(fused, run, sources)
+            save_run(fused, run, sources.values())
     else:
-        save_run(fused, run, sources)
+        save_run(fused, run, sources.values())
     notice(f"Wrote {run}.")

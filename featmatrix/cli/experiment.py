@@ -1,7 +1,5 @@
 """The commands that need both a collection and a learner: run and rank."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -9,7 +7,7 @@ import typer
 
 from featmatrix.cli import learning
 from featmatrix.cli.flags import CollectionPaths, Plugins, QrelsFiles, RunFile, TopicsFile, with_flags
-from featmatrix.cli.options import DEFAULT_OUTPUT, Output
+from featmatrix.cli.options import DEFAULT_OUTPUT, Output, typed_command
 from featmatrix.errors import notice
 from featmatrix.pipeline.settings import BuildSettings, RankSettings
 from featmatrix.pipeline.training_settings import TrainSettings
@@ -57,9 +55,7 @@ def run(
     from featmatrix.pipeline.experiment import run_experiment
 
     load_plugins(plugin or [])
-    for text in run_experiment(
-        file, typed | settings, DEFAULT_OUTPUT, shlex.join(["featmatrix", *sys.argv[1:]])
-    ):
+    for text in run_experiment(file, typed | settings, DEFAULT_OUTPUT, typed_command()):
         print(text, flush=True)
 
 

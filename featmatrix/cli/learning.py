@@ -1,20 +1,15 @@
 """`train`, `ablate` and `export`."""
 
-import shlex
 import sys
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from featmatrix.cli.evaluation import Format
-from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Jobs, Output
+from featmatrix.cli.options import DEFAULT_OUTPUT, Encoding, Format, Jobs, Output, typed_command
 from featmatrix.errors import log, some
 from featmatrix.pipeline.training_settings import TrainSettings
-
-if TYPE_CHECKING:
-    from featmatrix.pipeline.train import Training
 
 commands = typer.Typer()
 
@@ -100,12 +95,6 @@ def train_settings(flags: dict[str, Any]) -> TrainSettings:
     return TrainSettings(**{name: value for name, value in given.items() if value is not None})
 
 
-def print_training(training: "Training") -> None:
-    print(training, end="", flush=True)
-    if training.files:
-        log.info("\nWrote " + some(training.files, 4))
-
-
 @commands.command()
 def train(
     model: Learners = None,
@@ -132,7 +121,9 @@ def train(
     from featmatrix.pipeline.train import run_training
 
     with assume_encoding(encoding):
-        print_training(run_training(settings, output, shlex.join(["featmatrix", *sys.argv[1:]])))
+        training = run_training(settings, output, typed_command())
+    print(training, end="", flush=True)
+    log.info("\nWrote " + some(training.files, 4))
 
 
 Base = Annotated[

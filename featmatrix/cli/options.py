@@ -1,5 +1,7 @@
 """Flags that several commands share."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,3 +15,12 @@ Encoding = Annotated[
     str | None,
     typer.Option("--encoding", help="The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."),
 ]
+
+
+Format = Annotated[
+    str, typer.Option("--format", metavar="table|csv|json|markdown|latex", help="The tables' form.")
+]
+
+
+def typed_command() -> str:
+    return shlex.join(["featmatrix", *sys.argv[1:]])

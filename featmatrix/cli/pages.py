@@ -1,16 +1,14 @@
 """The commands that write a web page: report and judge."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Unpack
 
 import typer
 
 from featmatrix.cli.flags import CollectionPaths, QrelsFiles, TopicsFile, with_flags
-from featmatrix.cli.options import DEFAULT_OUTPUT, Output
+from featmatrix.cli.options import DEFAULT_OUTPUT, Output, typed_command
 from featmatrix.errors import count
-from featmatrix.pipeline.page_settings import PageSettings
+from featmatrix.pipeline.settings import PageSettings
 
 commands = typer.Typer()
 
@@ -69,7 +67,7 @@ def report(
         test=test,
         text=not no_text,
         page=page,
-        command=shlex.join(["featmatrix", *sys.argv[1:]]),
+        command=typed_command(),
         **settings,
     )
     print(f"Wrote {path}")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, Longs, reduce_groups
+from featmatrix.arrays import Array, Floats, Longs, ratio, reduce_groups
 from featmatrix.errors import InputError
 from featmatrix.evaluation.ranking import Ranking, Rows
 from featmatrix.spec import Count, Fraction, NonNegative, Range, Registry
@@ -15,12 +15,6 @@ from featmatrix.spec import Count, Fraction, NonNegative, Range, Registry
 MEASURES: Registry[Floats] = Registry("measure")
 
 Level = Annotated[int, Range(0)]
-
-
-def ratio(above: Array, below: Array) -> Floats:
-    """`above / below`, and 0 where `below` is."""
-    quotient: Floats = np.divide(above, below, out=np.zeros(len(above)), where=below != 0)
-    return quotient
 
 
 @MEASURES.register("AP", aliases=("MAP",))

@@ -46,7 +46,7 @@ def feature(function: Any = None, /, *, name: str | None = None, direction: int 
 
 
 def _in_turn(values: Callable[..., Floats], pairs: Pairs, keywords: dict[str, Any]) -> Floats:
-    """A user's function need not be safe for threads."""
+    """A user's function need not be safe for threads. The lock stays out of the closure that Dask sends."""
     with _turns:
         return values(pairs, **keywords)
 

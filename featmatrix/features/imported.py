@@ -6,11 +6,13 @@ from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features.pairs import Pairs
 from featmatrix.features.registry import feature
+from featmatrix.formats.files import stamp
 from featmatrix.formats.ids import match_ids, match_topics
-from featmatrix.formats.runs import Run, read_run, rows_of_topics
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import Run, rows_of_topics
 from featmatrix.index.reader import Index
 from featmatrix.retrieval.engine import Ranking
-from featmatrix.retrieval.priors import Adjustment, stamp
+from featmatrix.retrieval.priors import Adjustment
 from featmatrix.retrieval.scorer import FilePath
 from featmatrix.spec import Count
 

@@ -1,17 +1,13 @@
 """Where a topic's terms stand in a document, and how alike two documents are."""
 
-import numpy as np
-
 from featmatrix.arrays import Bytes, Floats, Ints, Longs, Out, Singles
-from featmatrix.compiled import loop, step
+from featmatrix.compiled import U, loop, step
 
 FIELD_GAP = 1 << 32
 """Between the positions of one field and those of the next."""
 FAR = FIELD_GAP // 2
 """No two tokens of one field are this far apart."""
 NO_WORD, EMPTY_WORD = 0, 1
-
-U = np.uint64  # An unsigned index spares the test for a negative one.
 
 
 @loop

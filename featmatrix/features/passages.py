@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featmatrix.arrays import Floats, Longs, floats, group_of
+from featmatrix.arrays import Floats, Longs, floats, group_of, sums_by_key
 from featmatrix.features import loops
 from featmatrix.features.pairs import Pairs
 from featmatrix.features.registry import feature
@@ -77,9 +77,9 @@ def closeness(pairs: Pairs, *, window: Count = 12, field: str = TEXT) -> Floats:
         np.diff(pairs.slots.offsets), 1
     )
     nearness = 1 / distances / typical[pairs.topic_of[rows]]
-    cells, places = np.unique(np.concatenate([rows << 32 | first, rows << 32 | second]), return_inverse=True)
-    support = np.bincount(
-        places, np.concatenate([weights[second] * nearness, weights[first] * nearness]), len(cells)
+    cells, support = sums_by_key(
+        np.concatenate([rows << 32 | first, rows << 32 | second]),
+        np.concatenate([weights[second] * nearness, weights[first] * nearness]),
     )
     return pairs.summed(
         cells >> 32, weights[cells & 0xFFFFFFFF] * saturated(pairs, field, cells >> 32, support)
@@ -102,8 +102,9 @@ def best_passage(pairs: Pairs, *, width: Count = 30, field: str = TEXT) -> Float
 def lead(pairs: Pairs, *, half: Count = 20, field: str = TEXT) -> Floats:
     """BM25 in which an occurrence counts less the later it comes: by half after `half` tokens."""
     offsets, positions, slots = pairs.hits(field)
-    cells, places = np.unique(group_of(offsets) << 32 | slots, return_inverse=True)
-    early = np.bincount(places, 1 / (1 + (positions % loops.FIELD_GAP / half) ** 2), len(cells))
+    cells, early = sums_by_key(
+        group_of(offsets) << 32 | slots, 1 / (1 + (positions % loops.FIELD_GAP / half) ** 2)
+    )
     return pairs.summed(cells >> 32, slot_weights(pairs)[cells & 0xFFFFFFFF] * early / (early + _K1))
 
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH_NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH_NAME = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*"
 _DATES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -38,7 +38,7 @@ def _by_pattern(text: str, patterns: list[re.Pattern[str]]) -> float | None:
     if len(parts["year"]) == 2:
         year += 1900 if year >= 50 else 2000
     try:
-        month = _MONTHS.index(parts["month"]) + 1 if parts["month"] in _MONTHS else int(parts["month"])
+        month = MONTHS.index(parts["month"]) + 1 if parts["month"] in MONTHS else int(parts["month"])
         return datetime(year, month, int(parts["day"]), tzinfo=UTC).timestamp()
     except ValueError:
         return None

@@ -3,11 +3,12 @@
 import codecs
 import hashlib
 import io
+import json
 import lzma
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -22,6 +23,9 @@ COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".z")
 _UNIX_COMPRESS = b"\x1f\x9d"
 MAX_RECORD_BYTES = 128 << 20
 """The limit on one line or one document."""
+MAX_WHOLE_BYTES = 512 << 20
+"""The limit on a file that is read whole."""
+WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 named_encoding: ContextVar[str | None] = ContextVar("named_encoding", default=None)
 """What `--encoding` named, for every text file that the command reads."""
@@ -74,7 +78,7 @@ def _uncompressed(file: IO[bytes], path: PathLike) -> IO[bytes]:
     except ValueError as error:
         raise EOFError(error) from None
     stream.seek(0)
-    return stream
+    return io.BufferedReader(stream)
 
 
 @contextmanager
@@ -142,18 +146,38 @@ def to_utf8(data: bytes, path: PathLike) -> bytes:
     return utf8.removeprefix(b"\xef\xbb\xbf")
 
 
+class Narrowed:
+    """UTF-16, read as UTF-8: it cannot be cut into lines or records by its bytes."""
+
+    def __init__(self, stream: IO[bytes], path: PathLike):
+        self._text = io.TextIOWrapper(stream, named_encoding.get() or "utf-16", newline="")
+        self._path = path
+
+    def _encoded(self, read: Callable[[int], str], size: int) -> bytes:
+        try:
+            return read(size).encode().removeprefix(codecs.BOM_UTF8)
+        except UnicodeError as error:
+            raise InputError(f"this is not {self._text.encoding} text ({error})", self._path) from None
+
+    def read(self, size: int) -> bytes:
+        return self._encoded(self._text.read, size)
+
+    def readline(self, size: int) -> bytes:
+        return self._encoded(self._text.readline, size)
+
+
+def is_wide(head: bytes) -> bool:
+    return head.startswith(WIDE_MARKS) or (b"\0" in head[:4] and named_encoding.get() is not None)
+
+
 def utf8_blocks(stream: IO[bytes], path: PathLike, size: int = 16 << 20) -> Iterator[bytes]:
     """A stream as UTF-8, in blocks of about `size` bytes that end where a line does."""
-    block = stream.read(size)
-    is_wide = block.startswith((b"\xff\xfe", b"\xfe\xff")) or (b"\0" in block[:4] and named_encoding.get())
-    while block:
-        # UTF-16 cannot be cut at a newline byte, so it is one block.
-        rest = stream.read(8 * MAX_RECORD_BYTES) if is_wide else stream.readline(MAX_RECORD_BYTES)
-        if len(rest) == (8 if is_wide else 1) * MAX_RECORD_BYTES:
-            what = "UTF-16 file" if is_wide else "line"
-            raise InputError(f"a {what} is longer than the limit of {len(rest) >> 20} MB", path)
-        yield to_utf8(block + rest, path)
-        block = stream.read(size)
+    source = Narrowed(stream, path) if is_wide(stream.peek(4)) else stream  # type: ignore[attr-defined]
+    while block := source.read(size):
+        rest = source.readline(MAX_RECORD_BYTES)
+        if len(rest) >= MAX_RECORD_BYTES:
+            raise InputError(f"a line is longer than the limit of {MAX_RECORD_BYTES >> 20} MB", path)
+        yield to_utf8(block + rest, path) if source is stream else block + rest
 
 
 def read_blocks(path: PathLike, size: int = 16 << 20) -> Iterator[bytes]:
@@ -161,14 +185,40 @@ def read_blocks(path: PathLike, size: int = 16 << 20) -> Iterator[bytes]:
         yield from utf8_blocks(stream, path, size)
 
 
-def read_text(path: PathLike, limit: int = 4 * MAX_RECORD_BYTES) -> str:
-    """A whole text file, with `\\n` for every kind of line end."""
+def unix_lines(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
+def typed_blocks(path: PathLike, size: int = 16 << 20) -> Iterator[bytes]:
+    """`read_blocks`, without what typing, pasting and `cat` leave behind."""
+    for block in read_blocks(path, size):
+        if b"\0" in block:
+            raise InputError("this is not a text file; if it is UTF-16, name that with --encoding", path)
+        if not block.isascii():
+            block = block.replace(codecs.BOM_UTF8, b"").replace("\xa0".encode(), b" ")
+        yield unix_lines(block)
+
+
+def joined_text(blocks: Iterable[bytes], path: PathLike, limit: int = MAX_WHOLE_BYTES) -> str:
     text = bytearray()
-    for block in read_blocks(path):
+    for block in blocks:
         text += block
         if len(text) > limit:
             raise InputError(f"the file is larger than the limit of {limit >> 20} MB for its kind", path)
-    return text.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    return text.decode(errors="replace")
+
+
+def read_text(path: PathLike, limit: int = MAX_WHOLE_BYTES) -> str:
+    """A whole text file, with `\\n` for every kind of line end."""
+    return joined_text(map(unix_lines, read_blocks(path)), path, limit)
+
+
+def json_fault(error: ValueError | RecursionError, path: PathLike, line: int = 1) -> InputError:
+    """Why a JSON text that starts on `line` could not be decoded."""
+    if isinstance(error, json.JSONDecodeError):
+        return InputError(f"this is not valid JSON ({error.msg})", path, line + error.lineno - 1)
+    cause = "this JSON nests too deeply, or holds too long a number"
+    return InputError(error.cause if isinstance(error, InputError) else cause, path, line)
 
 
 def plain_name(path: PathLike) -> str:
@@ -183,3 +233,10 @@ def fingerprint(path: PathLike) -> str:
         return ""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def stamp(path: PathLike) -> tuple[int, ...]:
+    """A file's size, and what changes when it is written to."""
+    with faults_of(path):
+        status = os.stat(path)  # noqa: PTH116 (a folder may hold a million files)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

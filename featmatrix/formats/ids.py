@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -144,3 +144,7 @@ def repeated(ids: Sequence[str], offsets: Longs) -> pa.Array:
 def natural_order(text: str) -> tuple[str, str]:
     """A sort key that puts `T2` before `T10`."""
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), text), text
+
+
+def in_order(ids: Iterable[str]) -> list[str]:
+    return sorted(ids, key=natural_order)

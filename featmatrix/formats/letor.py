@@ -4,10 +4,8 @@ A block of lines is cut into tokens by numpy and converted by Arrow, so no Pytho
 """
 
 import re
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import NoReturn
 
 import numpy as np
@@ -17,7 +15,8 @@ import pyarrow.compute as pc
 from featmatrix.arrays import Array, Bools, Bytes, Floats, Longs, offsets_of, ranges
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats.columns import strings, strings_from, take, to_arrow, to_numpy
-from featmatrix.formats.files import PathLike, read_blocks
+from featmatrix.formats.files import PathLike, read_blocks, unix_lines
+from featmatrix.formats.words import numbered_blocks
 from featmatrix.workers import Workers, cores
 
 MAX_FEATURES = 10_000
@@ -57,26 +56,12 @@ class LetorRows:
 
 def read_letor(path: PathLike) -> tuple[LetorRows, dict[int, str]]:
     """The rows, and the names that `# feature 1: bm25` lines give to feature numbers."""
-    names: dict[int, str] = {}
-    pieces: list[LetorRows] = []
-    with ThreadPoolExecutor(cores()) as pool:
-        pending: deque[Future[LetorRows]] = deque()
-        for block, first_line in _numbered_blocks(path):
-            if first_line == 1:
-                names = {int(id_): name.decode(errors="replace") for id_, name in FEATURE_NAME.findall(block)}
-            pending.append(pool.submit(_Block(block, path, first_line).parse))
-            if len(pending) > 2 * cores():
-                pieces.append(pending.popleft().result())
-        pieces += [future.result() for future in pending]
+    blocks = map(unix_lines, read_blocks(path, _BLOCK_BYTES))
+    first = next(blocks, b"")
+    names = {int(id_): name.decode(errors="replace") for id_, name in FEATURE_NAME.findall(first)}
+    numbered = numbered_blocks(chain([first], blocks))
+    pieces = list(Workers().stream(lambda one: _Block(one[0], path, one[1] + 1).parse(), numbered))
     return _joined(pieces, path), names
-
-
-def _numbered_blocks(path: PathLike) -> Iterator[tuple[bytes, int]]:
-    line = 1
-    for block in read_blocks(path, _BLOCK_BYTES):
-        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
-        yield block, line
-        line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def _check_size(rows: int, features: int, given: int, path: PathLike, small: int) -> None:

@@ -55,6 +55,19 @@ class Matrix:
         return "candidates" in self.recipe
 
     @property
+    def candidates(self) -> str | None:
+        """`judged`, a scorer or a run file; None if nothing tells where the rows came from."""
+        source: str | None = self.recipe.get("candidates", "judged" if self.judged.all() else None)
+        return source
+
+    def direction(self, name: str) -> int:
+        """1 if a column's higher values speak for a document, -1 if its lower ones do, and 0 if unknown."""
+        return int(self.recipe.get("directions", {}).get(name, 0))
+
+    def directions_to_try(self, name: str) -> list[int]:
+        return [known] if (known := self.direction(name)) else [1, -1]
+
+    @property
     def numbers(self) -> list[int]:
         """Each column's number in a LETOR file: the one that it came with, or else its place from 1."""
         if all(re.fullmatch(r"0|[1-9][0-9]{0,8}", name) for name in self.names):
@@ -244,10 +257,3 @@ def matrix_writer(
         parquet.add_key_value_metadata(
             {NOTES_KEY: json.dumps(notes.encode()), COLUMNS_KEY: json.dumps(_schema(names).names)}
         )
-
-
-def read_matrix(source: Any, features: Sequence[str] | None = None) -> Matrix:
-    """A Parquet, CSV or LETOR file, a frame, or a `Matrix`; with only `features`, if they are given."""
-    from featmatrix.formats.matrix_sources import read_source
-
-    return read_source(source, features)

@@ -2,17 +2,18 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Array, Bools, Floats, Longs, group_of, offsets_of, rank_in_group
+from featmatrix.arrays import Bools, Floats, Longs, group_of, offsets_of, rank_in_group
 from featmatrix.errors import count, notice, shorten
 from featmatrix.formats.columns import strings, strings_from, take, to_arrow
 from featmatrix.formats.matrix import Matrix, Notes
 from featmatrix.formats.order import GroupSorter
-from featmatrix.formats.pairs import Piece, pair_keys, topic_spans
+from featmatrix.formats.pairs import Piece, grouping, topic_spans, twin_rows
 from featmatrix.formats.qrels import MAX_LABEL, Qrels
 from featmatrix.workers import Workers
 
@@ -80,8 +81,7 @@ def _grouped(rows: Rows) -> tuple[list[str], Longs, Longs | None]:
         notice(
             f"These rows are of some topics only, so {count(len(empty), 'topic')} with no candidates is left out."
         )
-    offsets = offsets_of(np.bincount(numbers, sizes, len(topics)).astype(np.int64))
-    order = np.argsort(np.repeat(numbers, sizes), kind="stable") if (np.diff(numbers) < 0).any() else None
+    offsets, order = grouping(len(topics), numbers, sizes)
     # Sorting a frame by label must not turn the labels into the first stage's ranking.
     if notes and notes.recipe.get("candidates") in ("judged", "bm25") and "bm25" in rows.names:
         scores = rows.by_feature[rows.names.index("bm25")]
@@ -98,25 +98,15 @@ def _docnos(rows: Rows, topics: list[str], offsets: Longs, order: Longs | None) 
         return _made_docnos(topics, offsets)
     docnos = piece.ids("docno") if order is None else take(piece.ids("docno"), order)
 
-    def twins_in(span: tuple[int, int]) -> Array | None:
-        part = offsets[span[0] : span[1] + 1]
-        keys = pair_keys(group_of(part), docnos[int(part[0]) : int(part[-1])])
-        ordered = np.sort(keys)
-        repeats = ordered[1:][ordered[1:] == ordered[:-1]]
-        return np.flatnonzero(keys == repeats[0])[:2] + part[0] if len(repeats) else None
-
-    twins = next((one for one in Workers().map(twins_in, topic_spans(offsets)) if one is not None), None)
+    twins = next(filter(None, Workers().map(partial(twin_rows, offsets, docnos), topic_spans(offsets))), None)
     if twins is None:
         return docnos
     if rows.docnos_are_guesses:
         notice(f"The comments in {piece.origin} repeat within a topic, so they are not taken as docnos.")
         return _made_docnos(topics, offsets)
     topic = topics[np.searchsorted(offsets, twins[0], "right") - 1]
-    first, second = twins if order is None else order[twins]
-    cause = f"topic {shorten(topic)} has the docno '{shorten(docnos[twins[0]].as_py())}' twice"
-    raise piece.refusal(
-        f"{cause}, here and {'on line' if piece.is_file else 'in row'} {piece.lines[first]}", second
-    )
+    first, second = twins if order is None else order[list(twins)]
+    raise piece.refusal_of_twins(topic, docnos[twins[0]].as_py(), first, second)
 
 
 def _made_docnos(topics: list[str], offsets: Longs) -> pa.Array:

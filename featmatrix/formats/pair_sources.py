@@ -2,9 +2,8 @@
 
 import io
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat
 from typing import TypeVar
@@ -16,11 +15,11 @@ import pyarrow.compute as pc
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import strings, to_numpy
-from featmatrix.formats.files import PathLike, plain_name, read_blocks
+from featmatrix.formats.files import plain_name, typed_blocks
 from featmatrix.formats.pair_values import columns_of_parquet, columns_of_values, json_values
 from featmatrix.formats.pairs import Piece
-from featmatrix.formats.words import Words, split_words
-from featmatrix.workers import cores
+from featmatrix.formats.words import Words, numbered_blocks, split_words
+from featmatrix.workers import Workers, cores
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 2 << 20
@@ -55,7 +54,9 @@ def read_pieces(source: tables.Source, layout: Layout, convert: Callable[[Piece]
     if plain_name(path).lower().endswith(".parquet"):
         yield convert(_whole(columns_of_parquet(path, layout.wanted, layout.optional), path))
         return
-    blocks = _clean_blocks(path)
+    blocks: Iterator[bytes] = (
+        one if one.endswith(b"\n") else one + b"\n" for one in typed_blocks(path, BLOCK_BYTES)
+    )
     first = next(blocks, b"\n")
     if re.match(rb'\s*(\[\s*)?\{\s*"', first):
         values = json_values(chain([first], blocks), path)
@@ -74,18 +75,6 @@ def read_pieces(source: tables.Source, layout: Layout, convert: Callable[[Piece]
 
 def _whole(columns: Mapping[str, pa.Array], origin: str) -> Piece:
     return Piece(columns, np.arange(len(next(iter(columns.values())))), origin, is_file=False)
-
-
-def _clean_blocks(path: PathLike) -> Iterator[bytes]:
-    for block in read_blocks(path, BLOCK_BYTES):
-        if b"\0" in block:
-            raise InputError("this is not a text file; if it is UTF-16, name that with --encoding", path)
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if not block.isascii():
-            # Files joined with `cat` keep their byte-order marks, and pasted text has no-break spaces.
-            block = block.replace("\ufeff".encode(), b"").replace("\xa0".encode(), b" ")
-        yield block if block.endswith(b"\n") else block + b"\n"
 
 
 def _delimiter_of(head: list[str]) -> str:
@@ -124,7 +113,8 @@ def _blank_separated(
     places: Mapping[str, int] = header.places if header else {}
     size = len(header.names) if header else 0
 
-    def parse(block: bytes, lines_before: int) -> T:
+    def parse(numbered: tuple[bytes, int]) -> T:
+        block, lines_before = numbered
         words = split_words(block)
         words = replace(words, lines=words.lines + lines_before)
         if header and lines_before < header.line:
@@ -136,10 +126,9 @@ def _blank_separated(
             columns["name"] = words.only(slice(1)).column(places["name"])
         return convert(Piece(columns, words.lines, path))
 
-    lines_before = 0
-    pending: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(threads := min(cores(), 4)) as pool:
-        for block in blocks:
+    def from_first_row() -> Iterator[tuple[bytes, int]]:
+        nonlocal places, size
+        for block, lines_before in numbered_blocks(blocks):
             if len(block) - block.rfind(b"\n", 0, -1) > MAX_LINE_BYTES:
                 cause = f"this line is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
                 raise InputError(cause, path, lines_before + block.count(b"\n"))
@@ -147,12 +136,9 @@ def _blank_separated(
                 places = _places(layout, int(words.sizes[0]), path, lines_before + int(words.lines[0]))
                 size = max(places.values()) + 1
             if places:
-                pending.append(pool.submit(parse, block, lines_before))
-            lines_before += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
+                yield block, lines_before
+
+    return Workers(min(cores(), 4)).stream(parse, from_first_row())
 
 
 def _check_sizes(words: Words, size: int, ragged: bool, path: str) -> None:
@@ -188,15 +174,13 @@ def _delimited(
             columns = {column: strings([cells[at] for _, cells in batch]) for column, at in places.items()}
             yield Piece(columns, np.array([line for line, _ in batch]), path, delimiter=delimiter)
 
-    lines_before = 0
-    for block in blocks:
+    for block, lines_before in numbered_blocks(blocks):
         if lines_before and places and (words := _plain_cells(block, delimiter, header, places)):
             columns = {column: words.column(at) for column, at in places.items()}
             yield Piece(columns, words.lines + lines_before, path, delimiter=delimiter)
         else:  # A quoted cell may go on into the next block.
             is_alone = not lines_before and b'"' not in block
             yield from by_csv_rules([block] if is_alone else chain([block], blocks), lines_before)
-        lines_before += block.count(b"\n")
 
 
 def _plain_cells(

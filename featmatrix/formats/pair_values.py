@@ -13,9 +13,7 @@ import pyarrow.compute as pc
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import strings, to_arrow, whole
-from featmatrix.formats.files import open_bytes, plain_name
-
-MAX_JSON_BYTES = 512 << 20
+from featmatrix.formats.files import joined_text, json_fault, open_bytes, plain_name
 
 Columns: TypeAlias = dict[str, pa.Array]
 
@@ -37,19 +35,14 @@ def columns_of_values(
 
 def json_values(blocks: Iterable[bytes], path: str) -> Any:
     """One JSON value, or a list of those on the lines."""
-    text = bytearray()
-    for block in blocks:
-        text += block
-        if len(text) > MAX_JSON_BYTES:
-            raise InputError(f"this JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MB", path)
-    is_one = not re.match(rb"\s*\{.*\}[ \t]*+\n\s*+\{", text) and not plain_name(path).endswith(".jsonl")
+    text = joined_text(blocks, path)
+    is_one = not re.match(r"\s*\{.*\}[ \t]*+\n\s*+\{", text) and not plain_name(path).endswith(".jsonl")
     values = []
-    for number, line in [(1, text)] if is_one else enumerate(text.split(b"\n"), 1):
+    for number, line in [(1, text)] if is_one else enumerate(text.split("\n"), 1):
         try:
             values += [json.loads(line, object_pairs_hook=_without_repeats)] if line.strip() else []
         except (ValueError, RecursionError) as error:
-            cause = f"this JSON cannot be read: {getattr(error, 'msg', error)}"
-            raise InputError(cause, path, number + getattr(error, "lineno", 1) - 1) from None
+            raise json_fault(error, path, number) from None
     is_row = isinstance(values[0], dict) and tables.is_row(values[0])
     return values[0] if is_one and not is_row else values
 
@@ -57,9 +50,8 @@ def json_values(blocks: Iterable[bytes], path: str) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values = dict(pairs)
     if len(values) < len(pairs):
-        raise ValueError(
-            f"it has the key '{shorten(Counter(key for key, _ in pairs).most_common(1)[0][0])}' twice"
-        )
+        twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InputError(f"this JSON has the key '{shorten(twice)}' twice")
     return values
 
 

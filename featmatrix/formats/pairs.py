@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Array, Bools, Floats, Longs
+from featmatrix.arrays import Array, Bools, Floats, Longs, group_of, offsets_of
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats.columns import string_parts, to_numpy
 from featmatrix.formats.ids import number_ids
@@ -31,6 +31,13 @@ class Piece:
         if self.is_file:
             return InputError(cause, self.origin, int(self.lines[row]))
         return InputError(cause, f"{self.origin}, row {self.lines[row]}")
+
+    def place(self, row: int) -> str:
+        return f"{'on line' if self.is_file else 'in row'} {self.lines[row]}"
+
+    def refusal_of_twins(self, topic: str, docno: str, first: int, second: int) -> InputError:
+        cause = f"topic {shorten(topic)} has the docno '{shorten(docno)}' twice"
+        return self.refusal(f"{cause}, here and {self.place(first)}", second)
 
     def refuse_any(self, is_bad: Bools, column: str, cause: str) -> None:
         """Refuse the first bad row. `{}` in the cause stands for its cell."""
@@ -124,3 +131,22 @@ def pair_keys(topics: Longs, docnos: pa.Array) -> Longs:
     """A number for each row, equal only for the same docno in the same topic."""
     keys: Longs = topics * len(docnos) + to_numpy(docnos.dictionary_encode().indices)
     return keys
+
+
+def twin_rows(offsets: Longs, docnos: pa.Array, span: tuple[int, int]) -> tuple[int, int] | None:
+    """Two rows of one of the span's topics that have the same docno, if there are any."""
+    part = offsets[span[0] : span[1] + 1]
+    keys = pair_keys(group_of(part), docnos[int(part[0]) : int(part[-1])])
+    ordered = np.sort(keys)
+    for repeat in ordered[1:][ordered[1:] == ordered[:-1]][:1]:
+        first, second = (np.flatnonzero(keys == repeat)[:2] + part[0]).tolist()
+        return first, second
+    return None
+
+
+def grouping(topics: int, numbers: Array, sizes: Array) -> tuple[Longs, Longs | None]:
+    """From stretches of rows, the topics' offsets, and the order to put the rows in, unless they have it."""
+    offsets = offsets_of(np.bincount(numbers, sizes, topics).astype(np.int64))
+    if (numbers[1:] >= numbers[:-1]).all():
+        return offsets, None
+    return offsets, np.argsort(np.repeat(numbers.astype(np.min_scalar_type(topics)), sizes), kind="stable")

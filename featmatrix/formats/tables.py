@@ -77,11 +77,16 @@ def require_columns(
     return found
 
 
+def with_index_columns(frame: Source) -> Source:
+    """A frame's named index holds columns too."""
+    is_named = any(frame.index.names) and not set(frame.index.names) & set(frame.columns)
+    return frame.reset_index() if is_named else frame
+
+
 def frame_columns(source: Source, wanted: Wanted, what: str, optional: Iterable[str] = ()) -> dict[str, Any]:
     """The wanted columns of a frame (as series), or of an iterable of dicts or named tuples (as lists)."""
     if is_frame(source):
-        if any(source.index.names) and not set(source.index.names) & set(source.columns):
-            source = source.reset_index()
+        source = with_index_columns(source)
         places = require_columns(list(source.columns), wanted, what, optional)
         return {column: source.iloc[:, place] for column, place in places.items()}
     refusal = InputError("expected a path, a pandas frame, or an iterable of dicts or named tuples", what)

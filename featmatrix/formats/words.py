@@ -1,5 +1,6 @@
 """Lines of blank-separated fields, split a block at a time without making a string for each."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,3 +57,11 @@ def split_words(block: bytes) -> Words:
     if not sizes.all():
         words = words.only(sizes > 0)
     return words.only(data[starts[words.first]] != ord("#")) if b"#" in block else words
+
+
+def numbered_blocks(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Each block, with the number of lines before it."""
+    lines_before = 0
+    for block in blocks:
+        yield block, lines_before
+        lines_before += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))

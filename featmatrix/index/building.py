@@ -1,17 +1,17 @@
 """A collection's index: found in the cache, brought up to date, or built."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from featmatrix import __version__
 from featmatrix.errors import notice
-from featmatrix.formats.documents.discovery import list_files, plan
+from featmatrix.formats.documents.discovery import plan
+from featmatrix.formats.documents.listing import list_files
 from featmatrix.formats.documents.reading import Part
 from featmatrix.formats.files import assume_encoding
 from featmatrix.index.catalog import Catalog, Collection
-from featmatrix.index.store import Damaged, Store
+from featmatrix.index.store import Store, intact
 from featmatrix.index.tasks import SUFFIX, Task, digest, share_out
 from featmatrix.workers import Workers
 
@@ -48,34 +48,26 @@ def _evict(current: Path, collection: Collection) -> None:
     """Keep this index, and those of the last few other collections."""
     kept = [{current.name, *Store(current).header["files"]}]
     for path in sorted(current.parent.glob("*.catalog"), key=lambda one: -one.stat().st_mtime):
-        with suppress(Damaged):
-            header = Store(path, verify=True).header
-            sources = header["sources"]
-            if (
-                len(kept) < KEPT_INDEXES
-                and not set(sources) & set(collection.sources)
-                and Path(sources[0]).exists()
-            ):
-                kept.append({path.name, *header["files"]})
+        if len(kept) < KEPT_INDEXES and (catalog := intact(path)):
+            sources = catalog.header["sources"]
+            if not set(sources) & set(collection.sources) and Path(sources[0]).exists():
+                kept.append({path.name, *catalog.header["files"]})
     for old in current.parent.iterdir():
         if _OUR_FILE.fullmatch(old.name) and not any(old.name in names for names in kept):
             old.unlink(missing_ok=True)
 
 
-def _verify(path: Path) -> None:
-    Store(path, verify=True)
+def _is_intact(path: Path) -> bool:
+    return intact(path) is not None
 
 
 def _is_whole(path: Path, workers: Workers) -> bool:
-    try:
-        list(
-            workers.map(_verify, [path.with_name(name) for name in Store(path, verify=True).header["files"]])
-        )
-    except Damaged:
-        if path.exists():
-            notice(f"The index in {path.parent} is damaged, and is being rebuilt.")
-        return False
-    return True
+    catalog = intact(path)
+    if catalog and all(workers.map(_is_intact, [path.with_name(name) for name in catalog.header["files"]])):
+        return True
+    if path.exists():
+        notice(f"The index in {path.parent} is damaged, and is being rebuilt.")
+    return False
 
 
 def _groups(parts: list[Part], blank: Task, jobs: int) -> list[tuple[Part, ...]]:
@@ -83,10 +75,7 @@ def _groups(parts: list[Part], blank: Task, jobs: int) -> list[tuple[Part, ...]]
     left = {digest(blank.settings_key, part): part for part in parts}
     groups = []
     for path in sorted(blank.folder.glob(f"*.0{SUFFIX}")):
-        try:
-            keys = Store(path, verify=True).header.get("parts")
-        except Damaged:
-            continue
+        keys = (segment := intact(path)) and segment.header.get("parts")
         if keys and all(key in left for key in keys):
             groups.append(tuple(left.pop(key) for key in keys))
     return sorted(

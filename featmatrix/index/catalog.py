@@ -1,27 +1,25 @@
 """The catalog: what only the whole collection can tell, made from its finished segments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Array, Ints, offsets_of
+from featmatrix.arrays import Ints, offsets_of
 from featmatrix.compiled import load_loops
-from featmatrix.errors import InputError, count, shorten, some
+from featmatrix.errors import InputError, count, some
 from featmatrix.formats.columns import find, string_parts, take, to_numpy, whole
-from featmatrix.formats.dates import timestamp
-from featmatrix.formats.documents.batch import DATE, DOCNO
-from featmatrix.formats.documents.reading import read_parts
+from featmatrix.formats.documents.batch import DOCNO
 from featmatrix.formats.documents.registry import ReadOptions
 from featmatrix.formats.files import assume_encoding
 from featmatrix.index import links
+from featmatrix.index.copies import without_copies
 from featmatrix.index.segment import Segment, write_segment
 from featmatrix.index.store import Store, string_arrays, write_store
-from featmatrix.index.tasks import Task, digest, run_task
+from featmatrix.index.tasks import Task, run_task
 from featmatrix.text.analysis import Analyzer
 from featmatrix.workers import Workers
 
@@ -38,15 +36,6 @@ class Collection:
     """The command's other inputs, which may lie in the collection's folder."""
 
 
-class _Copy(NamedTuple):
-    date: float
-    text: str
-    path: str
-    is_fetch: bool
-    task: int
-    place: int
-
-
 class Catalog:
     """Runs the tasks, and merges their vocabularies, docnos and links."""
 
@@ -57,7 +46,11 @@ class Catalog:
             raise InputError("no documents here", ", ".join(collection.sources))
         repeats = np.flatnonzero(to_numpy(pc.equal(self.docnos[1:], self.docnos[:-1]))) + 1
         if len(repeats):
-            self._run(self._without_copies(repeats))
+            task_bases = self.bases[np.searchsorted(self.task_of, np.arange(len(tasks) + 1))]
+            documents = np.unique(self.order[np.concatenate([repeats - 1, repeats])])
+            tasks, docnos = without_copies(tasks, task_bases, documents)
+            notices.append(f"Skipped {count(len(repeats), 'document')} that stood twice: {some(docnos)}")
+            self._run(tasks)
 
     def _run(self, tasks: list[Task]) -> None:
         load_loops()
@@ -73,41 +66,6 @@ class Catalog:
         docnos = pa.concat_arrays([segment.column(DOCNO) for segment in self.segments])
         self.order: Ints = to_numpy(pc.sort_indices(docnos)).astype(np.int32)
         self.docnos = take(docnos, self.order)
-
-    def _copies(self, documents: Array) -> Iterator[tuple[str, _Copy]]:
-        """These documents, in ascending order, read again."""
-        task_bases = self.bases[np.searchsorted(self.task_of, np.arange(len(self.tasks) + 1))]
-        for number, (task, base, end) in enumerate(zip(self.tasks, task_bases, task_bases[1:], strict=False)):
-            places, read = documents[(documents >= base) & (documents < end)] - base, 0
-            for batch, numbers in read_parts(list(task.parts), task.options) if len(places) else ():
-                for row in (places[(places >= read) & (places < read + len(batch))] - read).tolist():
-                    part, docno = task.parts[numbers[row % len(numbers)]], batch.columns[DOCNO][row].as_py()
-                    is_fetch = part.contents[0][1] == "warc" and docno.startswith("http")
-                    date = (
-                        timestamp(batch.columns[DATE][row].as_py() or "") if DATE in batch.columns else None
-                    )
-                    text = digest(sorted(batch.texts(row).items()))
-                    yield docno, _Copy(date or 0, text, part.path, is_fetch, number, read + row)
-                read += len(batch)
-
-    def _without_copies(self, repeats: Array) -> list[Task]:
-        """One docno for two texts is refused, unless a crawl fetched a URL twice. The latest copy is kept."""
-        copies, left_out = dict[str, list[_Copy]](), [list[int]() for _ in self.tasks]
-        for docno, copy in self._copies(np.unique(self.order[np.concatenate([repeats - 1, repeats])])):
-            first = copies.setdefault(docno, [copy])[0]
-            if copy.text != first.text and not (copy.is_fetch and first.is_fetch):
-                where = "twice" if first.path == copy.path else f"in {first.path} too"
-                raise InputError(
-                    f"the docno '{shorten(docno)}' stands {where}, with different text", copy.path
-                )
-            copies[docno] += [] if copy is first else [copy]
-        for own in copies.values():
-            for copy in sorted(own)[:-1]:
-                left_out[copy.task].append(copy.place)
-        self.notices.append(f"Skipped {count(len(repeats), 'document')} that stood twice: {some(copies)}")
-        return [
-            replace(task, copies=tuple(sorted(own))) for task, own in zip(self.tasks, left_out, strict=True)
-        ]
 
     def _listed_links(self, path: str) -> links.Graph:
         from featmatrix.formats.priors import read_edges

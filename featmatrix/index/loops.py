@@ -1,9 +1,7 @@
 """Writing and reading a segment's tokens and postings."""
 
-import numpy as np
-
 from featmatrix.arrays import Bytes, Floats, Ints, Longs, Out, Shorts
-from featmatrix.compiled import loop, step
+from featmatrix.compiled import U, loop, step
 
 WIDE_CODE = 0xFFFF
 """Stands for a code that needs more than two bytes, and is the next one in the list of wide codes."""
@@ -12,8 +10,6 @@ LARGE_COUNT = 0xFF
 COUNT_BITS = 26
 FIELD_SHIFT, DOCUMENT_SHIFT = 32, 40
 """A key is a token's document, field and position in one number. Fields lie too far apart for any window."""
-
-U = np.uint64  # An unsigned index spares the test for a negative one.
 
 
 @step

@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 from featmatrix.arrays import Array, Floats, Ints, Longs, offsets_of
 from featmatrix.errors import unknown
 from featmatrix.formats.columns import find, strings, take, to_numpy
-from featmatrix.formats.documents.batch import ADDRESS, BODY, DOCNO, INLINK, TITLE
-from featmatrix.formats.documents.reading import Part, read_parts
-from featmatrix.formats.documents.registry import FORMATS, ReadOptions
+from featmatrix.formats.documents.batch import ADDRESS, BODY, INLINK, TITLE
+from featmatrix.formats.documents.registry import FORMATS
 from featmatrix.formats.documents.web import FILE_SUFFIX
 from featmatrix.formats.ids import match_docnos
 from featmatrix.formats.urls import address
+from featmatrix.index.originals import read_again
 from featmatrix.index.segment import TEXT, TEXT_FIELDS, Segment
 from featmatrix.index.store import Store
 from featmatrix.text.analysis import Analyzer
@@ -195,30 +195,12 @@ class Index:
 
     def documents(self, docnos: Iterable[str]) -> dict[str, dict[str, str]]:
         """Each known document's fields as text, read again from the collection's files."""
-        header, asked = (
-            self.catalog.header,
-            [docnos] if isinstance(docnos, str) else list(dict.fromkeys(docnos)),
-        )
+        asked = [docnos] if isinstance(docnos, str) else list(dict.fromkeys(docnos))
         numbers = self.find(strings(asked))
         asked, numbers = list(compress(asked, numbers >= 0)), numbers[numbers >= 0]
         wanted = self.docnos(numbers)
-        parts: dict[Part, None] = {}
-        for segment, own in self.by_segment(np.sort(numbers)):
-            ends = np.cumsum(segment.store.header["part_sizes"])
-            described = header["parts"][header["task_of"][self.segments.index(segment)]]
-            for place in np.unique(np.searchsorted(ends, own - segment.base, "right")):
-                parts[Part(**_frozen(described[place]))] = None
-        found: dict[str, dict[str, str]] = {}
-        for batch, _ in read_parts(list(parts), ReadOptions(**_frozen(header["options"]))):
-            for row in np.flatnonzero(find(batch.columns[DOCNO], wanted) >= 0).tolist():
-                found.setdefault(batch.columns[DOCNO][row].as_py(), batch.texts(row))
+        places = [(self.segments.index(one), one, own) for one, own in self.by_segment(np.sort(numbers))]
+        found = read_again(self.catalog.header, places, wanted)
         return {
             docno: found[own] for docno, own in zip(asked, wanted.to_pylist(), strict=True) if own in found
         }
-
-
-def _frozen(value: Any) -> Any:
-    """What JSON made lists of, as tuples again."""
-    if isinstance(value, dict):
-        return {key: _frozen(item) for key, item in value.items()}
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

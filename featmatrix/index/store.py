@@ -73,3 +73,11 @@ class Store:
 
     def strings(self, name: str) -> pa.Array:
         return strings_from(self[f"{name}.text"], offsets_of(self[f"{name}.sizes"]))
+
+
+def intact(path: Path) -> Store | None:
+    """The file, if it is there and as it was written."""
+    try:
+        return Store(path, verify=True)
+    except Damaged:
+        return None

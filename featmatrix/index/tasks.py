@@ -16,7 +16,7 @@ from featmatrix.formats.documents.batch import Batch
 from featmatrix.formats.documents.reading import Part, read_parts
 from featmatrix.formats.documents.registry import ReadOptions
 from featmatrix.index.segment import MAX_DOCUMENTS, write_segment
-from featmatrix.index.store import Damaged, Store
+from featmatrix.index.store import intact
 from featmatrix.text.analysis import Analyzer
 from featmatrix.workers import Workers
 
@@ -49,13 +49,6 @@ class Task:
 
     def path(self, number: int) -> Path:
         return self.folder / f"{self.key}.{number}{SUFFIX}"
-
-
-def _is_whole(path: Path) -> Store | None:
-    try:
-        return Store(path, verify=True)
-    except Damaged:
-        return None
 
 
 def _batches(task: Task) -> Iterator[_Traced]:
@@ -102,7 +95,7 @@ def _groups(task: Task) -> Iterator[tuple[list[_Traced], bool]]:
 def run_task(task: Task) -> list[str]:
     """The names of the task's segments. Those that are already there, and whole, are not made again."""
     for finished in count():
-        if not (store := _is_whole(task.path(finished))):
+        if not (store := intact(task.path(finished))):
             break
         if store.header["last"]:
             return [task.path(number).name for number in range(finished + 1)]

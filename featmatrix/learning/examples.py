@@ -21,6 +21,7 @@ from featmatrix.arrays import (
 )
 from featmatrix.evaluation import Evaluator
 from featmatrix.formats.columns import take
+from featmatrix.formats.matrix import Matrix
 from featmatrix.formats.qrels import Qrels
 from featmatrix.learning.forms import Form
 from featmatrix.spec import Registry
@@ -177,3 +178,10 @@ class Task:
 
 LEARNERS: Registry[Form] = Registry("learner")
 """Functions of a `Task`. The trait `grid` holds the values that `--tune` tries."""
+
+
+def instructive(matrix: Matrix, topics: Sequence[str]) -> Longs:
+    """The numbers of those topics in which one row is better than another."""
+    numbers = matrix.topic_numbers(topics)
+    offsets, rows = take_groups(matrix.offsets, numbers)
+    return numbers[has_contrast(np.maximum(matrix.labels[rows], 0), offsets)]

@@ -12,7 +12,8 @@ from featmatrix.arrays import Array, Floats, Longs, Singles, take_groups
 from featmatrix.errors import InputError, shorten, some
 from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike, read_text
-from featmatrix.formats.matrix import Matrix, read_matrix
+from featmatrix.formats.matrix import Matrix
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.formats.output import staged
 from featmatrix.formats.pairs import topic_spans
 from featmatrix.formats.runs import Run, ranked

@@ -1,19 +1,12 @@
 """Which topics train and which test. A split depends on the seed and the ids, and on nothing else."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 
 from featmatrix.errors import InputError, count
+from featmatrix.formats.ids import in_order
 
 TEST_SHARE = 0.2
-
-
-def in_order(topics: Iterable[str]) -> list[str]:
-    """Sorted, with 2 before 10."""
-    return sorted(
-        topics, key=lambda topic: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), topic), topic)
-    )
 
 
 def _shuffled(topics: Iterable[str], seed: int) -> list[str]:

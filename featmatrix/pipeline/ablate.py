@@ -13,10 +13,12 @@ from featmatrix.formats.output import file_name, staged
 from featmatrix.formats.tables import Source
 from featmatrix.learning.fitting import OneFeature
 from featmatrix.learning.trials import Trial, run_of, run_trials
-from featmatrix.pipeline.train import baseline_scores, first_stage_name, learners_of, prepared, write_runs
-from featmatrix.pipeline.training_data import columns_of, items_of
+from featmatrix.pipeline.baselines import baseline_scores, first_stage_name
+from featmatrix.pipeline.run_files import write_runs
+from featmatrix.pipeline.train import learners_of, prepared
+from featmatrix.pipeline.training_columns import columns_of, items_of
+from featmatrix.pipeline.training_result import candidates_note, part_title
 from featmatrix.pipeline.training_settings import TrainSettings
-from featmatrix.pipeline.training_tables import candidates_note, part_title
 from featmatrix.report.comparison import differences_table, means_table, summary_table
 from featmatrix.report.tables import Table
 

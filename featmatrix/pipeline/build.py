@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from featmatrix import __version__
-from featmatrix.arrays import Bools, Floats, Longs, offsets_of
+from featmatrix.arrays import Bools, Floats, Longs, joined_offsets, offsets_of
 from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features import columns, custom
 from featmatrix.formats.columns import strings
@@ -23,8 +23,9 @@ from featmatrix.formats.output import locked, staged
 from featmatrix.formats.qrels import Qrels
 from featmatrix.index.segment import TEXT
 from featmatrix.pipeline.candidates import JUDGED, Candidates, Judgments, choose, is_scorer
-from featmatrix.pipeline.collection import Index, index_for, paths_in, workers_for
+from featmatrix.pipeline.collection import Index, index_for, paths_in
 from featmatrix.pipeline.inputs import Inputs
+from featmatrix.pipeline.machines import workers_for
 from featmatrix.pipeline.settings import DEPTH, BuildSettings, Source, check, listed
 from featmatrix.retrieval.engine import Searcher, batches_of, in_batches
 from featmatrix.retrieval.models import SCORERS, scorer_of
@@ -138,7 +139,7 @@ class Extraction:
         topics, offsets, docnos, values, labels, judged = zip(*pieces, strict=True)
         return Matrix(
             [qid for own in topics for qid in own],
-            offsets_of(np.concatenate([np.diff(own) for own in offsets])),
+            joined_offsets(offsets),
             pa.concat_arrays(docnos),
             [str(spec) for spec in self.specs],
             np.concatenate(values),

@@ -15,7 +15,7 @@ from featmatrix.formats import tables
 from featmatrix.formats.columns import take
 from featmatrix.formats.ids import match_topics
 from featmatrix.formats.qrels import Qrels
-from featmatrix.formats.runs import read_run
+from featmatrix.formats.run_sources import read_run
 from featmatrix.index.reader import Index
 from featmatrix.pipeline.settings import Source
 from featmatrix.retrieval.engine import Searcher

@@ -5,15 +5,15 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from featmatrix.errors import InputError, import_extra
+from featmatrix.errors import InputError
 from featmatrix.formats import tables
 from featmatrix.formats.documents import datasets
 from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, INLINK, TITLE, URL
@@ -25,9 +25,9 @@ from featmatrix.index.building import open_index
 from featmatrix.index.catalog import Collection
 from featmatrix.index.segment import TEXT
 from featmatrix.pipeline.in_memory import write_documents
-from featmatrix.pipeline.settings import IndexSettings, Machines, SearchSettings, Source, check, listed
+from featmatrix.pipeline.machines import workers_for
+from featmatrix.pipeline.settings import IndexSettings, SearchSettings, Source, check, listed
 from featmatrix.text.analysis import NONE, Analyzer, stop_list
-from featmatrix.workers import Workers, cores
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,24 +40,6 @@ _COLUMN_SETTINGS = {
     URL: "url_column",
     DATE: "date_column",
 }
-
-
-@contextmanager
-def workers_for(settings: Machines) -> Iterator[Workers]:
-    if not (address := settings.get("scheduler")):
-        yield Workers(settings.get("jobs") or cores())
-        return
-    try:
-        client = import_extra("distributed", "cluster").Client(address, set_as_default=False)
-    except InputError:
-        raise
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address} ({error})") from None
-    with client:
-        client.wait_for_workers(1)
-        yield Workers(
-            settings.get("jobs") or sum(client.nthreads().values()), client.get_executor(pure=False)
-        )
 
 
 def _analyzer(settings: IndexSettings) -> Analyzer:

@@ -11,8 +11,10 @@ from featmatrix.evaluation.comparison import Comparison, Settings, compare_runs
 from featmatrix.evaluation.names import DEFAULT_MEASURES
 from featmatrix.formats.files import assume_encoding, plain_name
 from featmatrix.formats.ids import match_ids, match_topics
-from featmatrix.formats.qrels import Qrels, read_qrels
-from featmatrix.formats.runs import Run, read_run
+from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import Run
 from featmatrix.formats.tables import Source, is_path, source_name
 from featmatrix.pipeline.named_runs import label_of, name_runs, qrels_label, spelled_as, topics_named
 from featmatrix.pipeline.training_record import matrix_behind

@@ -10,8 +10,9 @@ from featmatrix.evaluation.coverage import Coverage, count_coverage
 from featmatrix.formats.files import PathLike, assume_encoding, plain_name
 from featmatrix.formats.ids import match_topics
 from featmatrix.formats.output import locked, staged
-from featmatrix.formats.qrels import read_qrels
-from featmatrix.formats.runs import Run, read_run
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import Run
 from featmatrix.formats.tables import Source, is_path, source_name
 from featmatrix.formats.topics import read_topic_ids
 from featmatrix.pipeline.named_runs import label_of, name_runs, qrels_label, spelled_as, topics_named

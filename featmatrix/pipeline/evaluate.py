@@ -10,8 +10,10 @@ from featmatrix.evaluation.measure import Measure
 from featmatrix.evaluation.names import DEFAULT_MEASURES, resolve, resolve_as_trec_eval
 from featmatrix.evaluation.ranking import Judgments, Ranking, join
 from featmatrix.formats.files import assume_encoding
-from featmatrix.formats.qrels import Qrels, read_qrels
-from featmatrix.formats.runs import Run, read_run
+from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import Run
 from featmatrix.formats.tables import Source, source_name
 from featmatrix.pipeline.named_runs import label_of, name_runs, qrels_label, spelled_as, topics_named
 

@@ -10,6 +10,7 @@ from typing import Any
 from featmatrix.errors import InputError, unknown
 from featmatrix.evaluation.names import resolve
 from featmatrix.features.columns import FEATURES, SCORERS
+from featmatrix.formats.documents import datasets
 from featmatrix.formats.files import assume_encoding, read_text
 from featmatrix.formats.output import locked
 from featmatrix.learning import LEARNERS
@@ -90,7 +91,7 @@ def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:
     def absolute(value: Any) -> Any:
         if isinstance(value, list):
             return [absolute(item) for item in value]
-        is_word = value in (JUDGED, "none") or is_scorer(value) or str(value).startswith("irds:")
+        is_word = value in (JUDGED, "none") or is_scorer(value) or str(value).startswith(datasets.PREFIX)
         return (
             value
             if is_word or (not Path(value).exists() and "," in str(value))

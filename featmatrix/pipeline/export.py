@@ -8,13 +8,15 @@ from typing import Any
 
 from featmatrix.errors import InputError, unknown
 from featmatrix.formats.files import PathLike, assume_encoding, plain_name, read_text
-from featmatrix.formats.matrix import FILE_NAME, read_matrix
+from featmatrix.formats.matrix import FILE_NAME
 from featmatrix.formats.matrix_exports import MATRIX_FORMATS
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.formats.output import Staging, file_name, locked, staged
 from featmatrix.formats.tables import Source, is_path
 from featmatrix.interop.engines import MODEL_FORMATS, Deployment
 from featmatrix.learning import Model, load_model
-from featmatrix.pipeline.training_data import built_matrix, columns_of
+from featmatrix.pipeline.training_columns import columns_of
+from featmatrix.pipeline.training_data import built_matrix
 from featmatrix.spec import split_list
 
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from featmatrix.errors import InputError, notice
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.ids import match_topics, respell_docnos
-from featmatrix.formats.output import staged
-from featmatrix.formats.runs import Run, read_run, write_run
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import Run
 from featmatrix.formats.tables import Source
 from featmatrix.pipeline.named_runs import label_of, name_runs, topics_named
-from featmatrix.pipeline.run_files import run_file
+from featmatrix.pipeline.run_files import save_run
 from featmatrix.retrieval.fusion import FUSIONS, fuse_runs
 
 if TYPE_CHECKING:
@@ -51,11 +51,6 @@ def fused_run(
     return replace(fused if depth is None else fused.top(depth), name=name or fused.name)
 
 
-def save_run(run: Run, path: PathLike, sources: dict[str, Source]) -> None:
-    with staged(sources.values()) as staging, run_file(staging, path) as file:
-        write_run(run, file)
-
-
 def fuse(
     runs: Source,
     method: str = "rrf",
@@ -75,5 +70,5 @@ def fuse(
     with assume_encoding(encoding):
         fused = fused_run(sources, method, weights, depth, name)
     if run is not None:
-        save_run(fused, run, sources)
+        save_run(fused, run, sources.values())
     return fused.to_frame()

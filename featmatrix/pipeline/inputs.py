@@ -10,7 +10,8 @@ from featmatrix.errors import InputError, notice, some
 from featmatrix.formats import tables
 from featmatrix.formats.documents import datasets
 from featmatrix.formats.files import PathLike
-from featmatrix.formats.qrels import Qrels, read_qrels
+from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.qrels_sources import read_qrels
 from featmatrix.formats.topics import pair_with_qrels, read_topics
 from featmatrix.pipeline.collection import paths_in
 from featmatrix.pipeline.settings import Source, listed

@@ -12,14 +12,14 @@ from featmatrix.errors import InputError, count, notice
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.ids import match_ids, natural_order
 from featmatrix.formats.output import locked, staged
-from featmatrix.formats.qrels import Qrels, read_qrels
+from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.qrels_sources import read_qrels
 from featmatrix.formats.runs import Run
 from featmatrix.formats.tables import Source
 from featmatrix.pipeline.collection import paths_in
 from featmatrix.pipeline.named_runs import name_runs
-from featmatrix.pipeline.page_settings import PageSettings
 from featmatrix.pipeline.page_sources import TextSources, default_qrels, read_runs, training_in
-from featmatrix.pipeline.settings import check
+from featmatrix.pipeline.settings import PageSettings, check
 from featmatrix.report.pages.judging import judging_page
 
 PAGE_NAME = "judge.html"

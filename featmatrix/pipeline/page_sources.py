@@ -9,15 +9,18 @@ from featmatrix import sample
 from featmatrix.errors import InputError, notice
 from featmatrix.formats.files import PathLike, plain_name, read_blocks
 from featmatrix.formats.ids import match_ids, match_topics
-from featmatrix.formats.matrix import FILE_NAME, Matrix, read_matrix
-from featmatrix.formats.qrels import Qrels, read_qrels
-from featmatrix.formats.runs import Run, read_run
+from featmatrix.formats.matrix import FILE_NAME, Matrix
+from featmatrix.formats.matrix_sources import read_matrix
+from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import Run
 from featmatrix.formats.tables import Source, is_path, source_name
 from featmatrix.formats.topics import read_topics
 from featmatrix.pipeline.collection import index_for, index_of, paths_in
 from featmatrix.pipeline.inputs import Inputs
 from featmatrix.pipeline.named_runs import label_of, qrels_label, spelled_as
-from featmatrix.pipeline.train import last_training
+from featmatrix.pipeline.training_record import last_training
 from featmatrix.report.pages.snippets import Texts
 
 

@@ -6,25 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
-import numpy as np
-
 from featmatrix.errors import InputError, notice, some
 from featmatrix.evaluation.comparison import Comparison, compare_runs
 from featmatrix.features import columns
 from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike, assume_encoding
-from featmatrix.formats.matrix import Matrix, read_matrix
+from featmatrix.formats.matrix import Matrix
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.formats.output import file_name, locked, staged
 from featmatrix.formats.runs import Run, joined_runs, write_run
 from featmatrix.index.reader import Index
 from featmatrix.learning import Model, load_model
+from featmatrix.pipeline.baselines import baseline_run
 from featmatrix.pipeline.build import Extraction, checked_specs
 from featmatrix.pipeline.candidates import DEFAULT_SCORER, JUDGED, Judgments, choose, is_scorer
-from featmatrix.pipeline.collection import index_for, paths_in, reading_of, workers_for
+from featmatrix.pipeline.collection import index_for, paths_in, reading_of
 from featmatrix.pipeline.inputs import Inputs
+from featmatrix.pipeline.machines import workers_for
 from featmatrix.pipeline.run_files import put_qrels_beside, run_file
 from featmatrix.pipeline.settings import DEPTH, RankSettings, Source, check
-from featmatrix.pipeline.train import baseline_run
 from featmatrix.pipeline.training_data import relabelled
 from featmatrix.pipeline.training_settings import TrainSettings
 from featmatrix.spec import Spec, parse
@@ -162,11 +162,7 @@ def rank_run(
                 settings.get("dataset"), wants_qrels=given.topics is None or given.qrels is not None
             )
             (run, *baseline), matrix = _of_collection(model, inputs, output, settings, files)
-        judged = [
-            topic
-            for topic, size in zip(matrix.qrels.topics, np.diff(matrix.qrels.offsets), strict=True)
-            if size
-        ]
+        judged = matrix.qrels.judged_topics
         target = path
         if path is None and output is not None:
             target = Path(output, "runs", f"{file_name(model.name)}.rank.run")

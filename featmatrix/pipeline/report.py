@@ -15,21 +15,24 @@ from featmatrix.evaluation.comparison import Settings, compare_runs
 from featmatrix.evaluation.names import DEFAULT_MEASURES
 from featmatrix.formats.files import PathLike, assume_encoding, fingerprint
 from featmatrix.formats.ids import match_topics
-from featmatrix.formats.matrix import FILE_NAME, Matrix, read_matrix
+from featmatrix.formats.matrix import FILE_NAME, Matrix
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.formats.output import locked, staged
-from featmatrix.formats.qrels import Qrels, read_qrels
-from featmatrix.formats.runs import Run, read_run
+from featmatrix.formats.qrels import Qrels
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import Run
 from featmatrix.formats.tables import Source, is_path
 from featmatrix.learning import Model, load_model
 from featmatrix.pipeline.collection import paths_in
 from featmatrix.pipeline.compare import shared_topics, with_baseline
 from featmatrix.pipeline.named_runs import name_runs
-from featmatrix.pipeline.page_settings import PageSettings
 from featmatrix.pipeline.page_sources import TextSources, default_qrels, read_runs, training_in
 from featmatrix.pipeline.provenance import provenance
-from featmatrix.pipeline.settings import check, listed
-from featmatrix.pipeline.train import last_training, run_training
+from featmatrix.pipeline.settings import PageSettings, check, listed
+from featmatrix.pipeline.train import run_training
 from featmatrix.pipeline.training_data import read_data
+from featmatrix.pipeline.training_record import last_training
 from featmatrix.pipeline.training_settings import TrainSettings
 from featmatrix.report.pages.findings import Explanation, Findings, Part
 from featmatrix.report.pages.report import report_page
@@ -228,7 +231,7 @@ def _remarks(subject: _Subject, matrix: Matrix | None, parts: Sequence[Part]) ->
 
 
 def _candidates(matrix: Matrix) -> str:
-    source = matrix.recipe.get("candidates", "judged" if matrix.judged.all() else None)
+    source = matrix.candidates
     size = f"{count(len(matrix), 'row')} with {count(len(matrix.names), 'feature')}"
     if source == "judged":
         return f"The candidates are judged documents only ({size}): figures run far above a full ranking's."

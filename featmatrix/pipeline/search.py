@@ -1,4 +1,4 @@
-"""`search` and `adjust`: a scorer's top documents as a run, and priors and filters for any run."""
+"""`search`: a scorer's top documents as a run."""
 
 import io
 from collections.abc import Callable, Iterator, Mapping
@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 
-from featmatrix.errors import InputError, count, notice, some
 from featmatrix.features.columns import files_in
-from featmatrix.formats import tables
-from featmatrix.formats.columns import take
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.output import file_name, locked, staged
 from featmatrix.formats.qrels import Qrels
-from featmatrix.formats.runs import Run, joined_runs, ranked, read_run, write_run
-from featmatrix.pipeline.collection import Index, index_for, paths_in, workers_for
+from featmatrix.formats.runs import Run, joined_runs, write_run
+from featmatrix.pipeline.adjust import with_adjustment
+from featmatrix.pipeline.collection import Index, index_for
 from featmatrix.pipeline.inputs import Inputs
-from featmatrix.pipeline.run_files import put_qrels_beside, run_file
-from featmatrix.pipeline.settings import DEPTH, AdjustSettings, SearchSettings, Source, check, listed
+from featmatrix.pipeline.machines import workers_for
+from featmatrix.pipeline.run_files import empty_topics, put_qrels_beside, run_file, say_empty
+from featmatrix.pipeline.settings import DEPTH, SearchSettings, Source, check, listed
 from featmatrix.retrieval.engine import Searcher, batches_of, in_batches
-from featmatrix.retrieval.models import SCORERS, scorer_of
+from featmatrix.retrieval.models import scorer_of
 from featmatrix.spec import Spec, parse
 from featmatrix.workers import Workers
 
@@ -32,26 +31,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ADJUSTMENT_KEYS = {
-    "prior": "prior",
-    "prior_weight": "weight",
-    "spam": "spam",
-    "spam_threshold": "threshold",
-    "keep": "keep",
-}
 _ROWS_A_BATCH = 4_000_000
 _TOPICS_A_BATCH = 512
-
-
-def _adjusted(base: Spec, settings: Mapping[str, Any]) -> Spec:
-    params = {key: settings[name] for name, key in _ADJUSTMENT_KEYS.items() if settings.get(name) is not None}
-    for name in ("prior", "spam", "keep"):
-        if name in params and not tables.is_path(params[name]):
-            raise InputError(f"{name} must be the path of a file")
-    for setting, file in (("weight", "prior"), ("threshold", "spam")):
-        if setting in params and file not in params:
-            raise InputError(f"--{file}-{setting} needs --{file}")
-    return Spec("adjusted").with_params(base=base, **params) if params else base
 
 
 def _aliased(spec: Spec, aliases: str) -> Spec:
@@ -64,7 +45,7 @@ def _aliased(spec: Spec, aliases: str) -> Spec:
 def complete_spec(spec: Spec, settings: Mapping[str, Any]) -> Spec:
     """The scorer with the flags for aliases, priors and filters written into it."""
     aliases = "+".join(listed(settings.get("field_alias"))).replace("=", ":").replace(",", "+")
-    return _adjusted(_aliased(spec, aliases) if aliases else spec, settings)
+    return with_adjustment(_aliased(spec, aliases) if aliases else spec, settings)
 
 
 def run_of(searcher: Searcher, spec: Spec, topics: dict[str, str], depth: int, name: str) -> Run:
@@ -78,15 +59,6 @@ def run_text(run: Run) -> bytes:
     text = io.BytesIO()
     write_run(run, text)
     return text.getvalue()
-
-
-def empty_topics(run: Run) -> list[str]:
-    return [run.topics[place] for place in np.flatnonzero(np.diff(run.offsets) == 0)]
-
-
-def say_empty(topics: list[str]) -> None:
-    if topics:
-        notice(f"Nothing was retrieved for {count(len(topics), 'topic')}: {some(topics)}")
 
 
 @dataclass(frozen=True)
@@ -216,28 +188,3 @@ def top_documents(
         texts = job.index.documents(run.docnos.to_pylist())
     titles = [fields.get("title") or fields.get("body", "") for fields in texts.values()]
     return list(zip(texts, run.scores.tolist(), titles, strict=True))
-
-
-def adjusted_run(source: Source, path: PathLike | None, settings: AdjustSettings) -> Run:
-    check(settings, AdjustSettings)
-    spec = _adjusted(Spec("bm25"), settings)
-    if spec.name != "adjusted":
-        raise InputError("give --prior, --spam or --keep")
-    run = read_run(source)
-    scores = run.scores + SCORERS.bind(spec)().amounts(run.docnos)  # type: ignore[attr-defined]
-    rows = np.flatnonzero(np.isfinite(scores))
-    run = ranked(
-        run.topics, np.searchsorted(rows, run.offsets), take(run.docnos, rows), scores[rows], run.name
-    )
-    say_empty(empty_topics(run))
-    if path is not None:
-        with staged([*paths_in(source), *files_in([spec])]) as staging, run_file(staging, path) as file:
-            write_run(run, file)
-    return run
-
-
-def adjust(
-    source: Source, *, run: PathLike | None = None, **settings: Unpack[AdjustSettings]
-) -> "pd.DataFrame":
-    """A run with a weighted prior added, and without spam or unlisted documents."""
-    return adjusted_run(source, run, settings).to_frame()

@@ -69,6 +69,10 @@ class TopicSettings(TypedDict, total=False):
     ]
 
 
+class PageSettings(IndexSettings, TopicSettings, total=False):
+    pass
+
+
 class Retrieving(TopicSettings, total=False):
     depth: Annotated[int | None, Flag("Documents to retrieve for each topic.", "N", int, str(DEPTH))]
 

@@ -20,8 +20,8 @@ from featmatrix.formats.files import PathLike
 from featmatrix.formats.output import Staging, file_name, staged
 from featmatrix.formats.qrels import Qrels
 from featmatrix.pipeline.inputs import Inputs
-from featmatrix.pipeline.run_files import put_qrels_beside
-from featmatrix.pipeline.search import complete_spec, empty_topics, run_of, run_text, say_empty, searching
+from featmatrix.pipeline.run_files import empty_topics, put_qrels_beside, say_empty
+from featmatrix.pipeline.search import complete_spec, run_of, run_text, searching
 from featmatrix.pipeline.settings import SearchSettings, Source, listed
 from featmatrix.report.tables import Table
 from featmatrix.retrieval.engine import Searcher

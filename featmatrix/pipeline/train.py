@@ -1,10 +1,9 @@
 """`train`: from a matrix to models, their runs, and how those compare with the baseline."""
 
-import io
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,140 +11,28 @@ import numpy as np
 
 from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, count, notice, some, unknown
-from featmatrix.evaluation.comparison import Comparison, compare_runs
+from featmatrix.evaluation.comparison import compare_runs
 from featmatrix.evaluation.names import resolve
 from featmatrix.formats.files import PathLike, assume_encoding
 from featmatrix.formats.matrix import Matrix
-from featmatrix.formats.output import Staging, file_name, locked, staged
-from featmatrix.formats.qrels import Qrels, write_qrels
-from featmatrix.formats.runs import Run, write_run
+from featmatrix.formats.output import file_name, locked, staged
 from featmatrix.formats.tables import Source, is_path
-from featmatrix.learning import LEARNERS, Model
+from featmatrix.learning import LEARNERS
 from featmatrix.learning.estimators import Fitted
 from featmatrix.learning.fitting import Learner, OneFeature, Options
-from featmatrix.learning.trials import Plan, Trial, first_stage_scores, run_of, run_trials
-from featmatrix.pipeline.training_data import (
-    built_matrix,
-    column_named,
-    columns_of,
-    holds_rows,
-    items_of,
-    listed,
-    read_data,
-)
-from featmatrix.pipeline.training_record import last_training, write_record
+from featmatrix.learning.trials import Plan, Trial, run_of, run_trials
+from featmatrix.pipeline.baselines import BEST_FEATURE, baseline_scores
+from featmatrix.pipeline.run_files import write_runs
+from featmatrix.pipeline.training_columns import column_named, columns_of, items_of
+from featmatrix.pipeline.training_data import built_matrix, holds_rows, read_data, sources_in
+from featmatrix.pipeline.training_record import write_record
+from featmatrix.pipeline.training_result import Part, Training
 from featmatrix.pipeline.training_settings import TrainSettings
-from featmatrix.report.comparison import summary_table
 from featmatrix.spec import Spec, parse
 from featmatrix.workers import cores
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-__all__ = ["TrainSettings", "Training", "baseline_run", "last_training", "run_training", "train"]
-
-BEST_FEATURE = "best_feature"
-FIRST_STAGE = "first_stage"
-
-
-@dataclass(frozen=True)
-class Part:
-    """The training, validation, test or cross-validated topics."""
-
-    topics: list[str]
-    runs: dict[str, Run]
-    comparison: Comparison
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """What `train` made. In a notebook, start with `table`, `runs` and `model`."""
-
-    matrix: Matrix
-    models: dict[str, Model]
-    parts: dict[str, Part]
-    baseline: str
-    settings: TrainSettings
-    baseline_feature: str | None = None
-    """The column behind `best_feature`, where the matrix has no BM25 and no first stage."""
-    files: list[Path] = field(default_factory=list)
-
-    @property
-    def model(self) -> Model:
-        """The first model."""
-        return next(iter(self.models.values()))
-
-    @property
-    def held_out(self) -> str:
-        """The part to report: `cv` or `test`, or failing those `valid` or `train`."""
-        return list(self.parts)[-1]
-
-    @property
-    def table(self) -> "pd.DataFrame":
-        """A row for each part and run, and a column for each measure."""
-        import pandas as pd
-
-        return pd.DataFrame(
-            {"part": name, "run": run, "topics": len(part.topics)}
-            | {measure: part.comparison.mean(run, measure) for measure in part.comparison.shown}
-            for name, part in self.parts.items()
-            for run in part.runs
-        )
-
-    @property
-    def significance(self) -> "pd.DataFrame":
-        """`compare`'s table for the held-out topics."""
-        return summary_table(self.parts[self.held_out].comparison).to_frame()
-
-    @property
-    def runs(self) -> dict[str, "pd.DataFrame"]:
-        """The baseline's and each model's run on the held-out topics."""
-        return {name: run.to_frame() for name, run in self.parts[self.held_out].runs.items()}
-
-    def run(self, name: str | None = None, part: str | None = None) -> "pd.DataFrame":
-        """One run: by default the first model's, on the held-out topics."""
-        runs = self._part(part).runs
-        if name is not None and name not in runs:
-            raise unknown("run", name, runs)
-        return runs[name or self.model.name].to_frame()
-
-    def qrels(self, part: str | None = None) -> "pd.DataFrame":
-        """The judgments of one part's topics: by default the held-out ones."""
-        return self.matrix.qrels.select(self._part(part).topics).to_frame()
-
-    def _part(self, name: str | None) -> Part:
-        if name is not None and name not in self.parts:
-            raise unknown("part", name, self.parts)
-        return self.parts[name or self.held_out]
-
-    def __repr__(self) -> str:
-        from featmatrix.pipeline.training_tables import training_tables
-        from featmatrix.report.tables import render
-
-        return render(training_tables(self))
-
-
-def baseline_scores(matrix: Matrix) -> dict[str, Floats]:
-    """BM25 on the same candidates, then the first stage if that is something else. A matrix may have neither."""
-    scores = {}
-    for column in [name for name in matrix.names if name.casefold() == "bm25"][:1]:
-        values = matrix.column(column)
-        scores[column] = np.where(np.isnan(values), np.fmin.reduce(values, initial=0) - 1, values)
-    if matrix.is_ranked:
-        scores.setdefault(first_stage_name(matrix), first_stage_scores(matrix))
-    return scores
-
-
-def first_stage_name(matrix: Matrix) -> str:
-    candidates = str(matrix.recipe["candidates"])
-    return "bm25" if candidates == "judged" else candidates if candidates.isidentifier() else FIRST_STAGE
-
-
-def baseline_run(matrix: Matrix) -> Run | None:
-    """The baseline on all topics of a matrix, if it has BM25 or a first stage."""
-    return next(
-        (run_of(matrix, one, matrix.topics, name) for name, one in baseline_scores(matrix).items()), None
-    )
+    pass
 
 
 def learners_of(model: Any, name: str | None, matrix: Matrix) -> dict[str, Learner]:
@@ -200,8 +87,8 @@ def prepared(
         raise InputError("seed, folds and jobs must be whole numbers")
     if not 0 <= settings.seed < 2**63 or (settings.jobs is not None and settings.jobs < 1):
         raise InputError("the seed must be at least 0, and jobs at least 1")
-    roles = {role: listed(getattr(settings, role)) for role in ("train", "valid", "test")}
-    matrices, given = listed(settings.matrix), [one for sources in roles.values() for one in sources]
+    roles = {role: sources_in(getattr(settings, role)) for role in ("train", "valid", "test")}
+    matrices, given = sources_in(settings.matrix), [one for sources in roles.values() for one in sources]
     if not matrices and not any(map(holds_rows, given)):
         matrices = [built_matrix(output)]
     options = Options(
@@ -246,23 +133,9 @@ def _part(matrix: Matrix, scores: dict[str, Floats], topics: list[str], settings
     return Part(topics, runs, compare_runs(matrix.qrels, runs, topics, settings.measure))
 
 
-def write_runs(staging: Staging, output: Path, part: str, runs: list[Run], qrels: Qrels) -> list[str]:
-    """Write each run with its topics' judgments beside it. Returns the runs' paths under `output`."""
-    judgments = io.BytesIO()
-    write_qrels(qrels, judgments)
-    paths = [f"runs/{file_name(run.name)}.{part}.run" for run in runs]
-    if len({path.casefold() for path in paths}) < len(paths):
-        raise InputError(f"two of the runs {some((run.name for run in runs), 8)} would have the same file")
-    for run, path in zip(runs, paths, strict=True):
-        with staging.open(output / path) as file:
-            write_run(run, file)
-        staging.write((output / path).with_suffix(".qrels"), judgments.getvalue())
-    return paths
-
-
 def _written(training: Training, output: Path, sources: list[Source], command: str | None) -> Training:
     models, parts = [], {}
-    with staged([*sources, *listed(training.settings.qrels)]) as staging:
+    with staged([*sources, *sources_in(training.settings.qrels)]) as staging:
         for name, model in training.models.items():
             if isinstance(model.form, Fitted):
                 notice(f"A model file is plain data, so there is none for the estimator {name}.")

@@ -2,28 +2,22 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
-from featmatrix.arrays import offsets_of
-from featmatrix.errors import InputError, count, notice, shorten, some, unknown
+from featmatrix.errors import InputError, count, notice, shorten, some
 from featmatrix.formats import tables
 from featmatrix.formats.files import PathLike, read_blocks
-from featmatrix.formats.ids import match_ids, match_topics, respell_docnos
-from featmatrix.formats.matrix import FILE_NAME, Matrix, read_matrix
-from featmatrix.formats.matrix_sources import is_letor, is_parquet
-from featmatrix.formats.qrels import Qrels, read_qrels
+from featmatrix.formats.ids import in_order, match_ids, match_topics, respell_docnos
+from featmatrix.formats.matrix import FILE_NAME, Matrix
+from featmatrix.formats.matrix_sources import is_letor, is_parquet, read_matrix
+from featmatrix.formats.qrels_sources import read_qrels
 from featmatrix.formats.tables import Source
-from featmatrix.learning.splits import in_order, random_split
+from featmatrix.learning.splits import random_split
 from featmatrix.learning.trials import Plan
-from featmatrix.spec import parse, split_list
-
-FEATURE_SETS = ("classic", "web", "rich", "neural")
+from featmatrix.pipeline.pooling import pooled, told_apart
 
 
 def built_matrix(output: PathLike | None) -> Path:
@@ -34,7 +28,7 @@ def built_matrix(output: PathLike | None) -> Path:
     return path
 
 
-def listed(sources: Source) -> list[Source]:
+def sources_in(sources: Source) -> list[Source]:
     """One source or several, as a list. A list of dicts or named tuples is the rows of one."""
     if sources is None:
         return []
@@ -67,11 +61,11 @@ def read_data(
     # The order of the flags must not reach the model.
     given.sort(key=lambda pair: tables.source_name(pair[1], ""))
     names = [tables.source_name(source, f"matrix {at}") for at, (_, source) in enumerate(given, 1)]
-    pieces = _told_apart([read_matrix(source) for _, source in given], names)
-    matrix = _joined(pieces, names)
+    pieces = told_apart([read_matrix(source) for _, source in given], names)
+    matrix = pooled(pieces, names)
     if qrels is not None:
         matrix = relabelled(matrix, qrels)
-    judged = {topic for topic, size in zip(matrix.topics, np.diff(matrix.qrels.offsets), strict=True) if size}
+    judged = set(matrix.qrels.judged_topics)
     if not judged:
         raise InputError(
             "there are no labels to learn from: the column 'label' is missing or empty", names[0]
@@ -180,121 +174,3 @@ def _ids_in(source: Source, matrix: Matrix) -> list[str]:
         else by_text.get(texts.get(one, ""), one)
         for one in ids
     ]
-
-
-def _told_apart(pieces: list[Matrix], names: list[str]) -> list[Matrix]:
-    """Matrices of different collections may number their topics alike. One topic twice would leak."""
-    first: dict[str, int] = {}
-    clashes = [
-        (topic, first[topic], at)
-        for at, piece in enumerate(pieces if len(pieces) > 1 else ())
-        for topic in piece.topics
-        if first.setdefault(topic, at) != at
-    ]
-    for topic, one, other in clashes:
-        texts = {pieces[at].queries.get(topic) for at in (one, other)}
-        if len(texts) == 1 or None in texts:
-            raise InputError(
-                f"topic {shorten(topic)} is in both {names[one]} and {names[other]}: give it once"
-            )
-    if not clashes:
-        return pieces
-    starts = ", ".join(f"{at}- for {name}" for at, name in enumerate(names, 1))
-    notice(f"The matrices use the same ids for different topics, so ids now start with {starts}.")
-
-    def renamed(piece: Matrix, start: str) -> Matrix:
-        topics = [start + topic for topic in piece.topics]
-        queries = {start + topic: text for topic, text in piece.queries.items()}
-        return replace(piece, topics=topics, qrels=replace(piece.qrels, topics=topics), queries=queries)
-
-    return [renamed(piece, f"{at}-") for at, piece in enumerate(pieces, 1)]
-
-
-def _joined(pieces: list[Matrix], sources: list[str]) -> Matrix:
-    if len(pieces) == 1:
-        return pieces[0]
-    holders = Counter(name for piece in pieces for name in piece.names)
-    if all(name.isdecimal() for name in holders):  # A LETOR file may leave zeros out.
-        names = sorted(holders, key=int)
-        if partial := [name for name in names if holders[name] < len(pieces)]:
-            notice(f"Features that some files never give count as 0 there: {some(partial, 10)}.")
-    else:
-        names = [name for name, held in holders.items() if held == len(pieces)]
-        if not names:
-            raise InputError(f"{' and '.join(sources)} have no feature in common")
-        if len(names) < len(holders):
-            notice(
-                f"Left out columns that only some matrices have: {some(sorted(set(holders) - set(names)), 10)}."
-            )
-    starts = offsets_of([len(piece) for piece in pieces])
-    by_feature = np.zeros((len(names), starts[-1]))
-    for piece, start in zip(pieces, starts, strict=False):
-        for row, name in zip(by_feature, names, strict=True):
-            if name in piece.names:
-                row[start : start + len(piece)] = piece.column(name)
-    topics = [topic for piece in pieces for topic in piece.topics]
-    qrels = Qrels(
-        topics,
-        offsets_of(np.concatenate([np.diff(piece.qrels.offsets) for piece in pieces])),
-        pa.concat_arrays([piece.qrels.docnos for piece in pieces]),
-        np.concatenate([piece.qrels.labels for piece in pieces]),
-    )
-    recipes = [piece.recipe for piece in pieces]
-    if all(recipes) and any(recipe.get("analysis") != recipes[0].get("analysis") for recipe in recipes):
-        notice(
-            f"The matrices were built with different stemmers or stop words; the model takes {sources[0]}'s."
-        )
-    return Matrix(
-        topics,
-        offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces])),
-        pa.concat_arrays([piece.docnos for piece in pieces]),
-        names,
-        by_feature.T,
-        np.concatenate([piece.labels for piece in pieces]),
-        np.concatenate([piece.judged for piece in pieces]),
-        qrels,
-        {topic: text for piece in pieces for topic, text in piece.queries.items()},
-        recipes[0] if all(recipes) else {},
-    )
-
-
-def items_of(lists: str | Iterable[object] | None, matrix: Matrix) -> list[str]:
-    """The items of comma-separated lists. A column's own name is one item, whatever it holds."""
-    texts = [] if lists is None else [lists] if isinstance(lists, str) else map(str, lists)
-    return [item for text in texts for item in ([text] if text in matrix.names else split_list(text))]
-
-
-def column_named(item: str, matrix: Matrix) -> str | None:
-    """The column that a spec names, however its blanks and parameters are arranged."""
-
-    def plain(text: str) -> object:
-        try:
-            spec = parse(text)
-        except InputError:
-            return text
-        return spec.name, sorted(spec.params), spec.cutoff
-
-    return (
-        item
-        if item in matrix.names
-        else next((one for one in matrix.names if plain(one) == plain(item)), None)
-    )
-
-
-def columns_of(lists: str | Sequence[object] | None, matrix: Matrix) -> list[str]:
-    """The columns that a list of names and sets means, in the matrix's order; all of them for no list."""
-    sets, wanted = matrix.recipe.get("sets", {}), set()
-    for item in items_of(lists, matrix):
-        if column := column_named(item, matrix):
-            wanted.add(column)
-        elif members := set(sets.get(item, ())) & set(matrix.names):
-            wanted |= members
-            if lacking := [name for name in sets[item] if name not in members]:
-                raise InputError(
-                    f"the matrix lacks {some(lacking)} of the set '{item}': build it with --features {item}"
-                )
-        elif item in FEATURE_SETS:
-            raise InputError(f"the matrix does not hold the set '{item}': build it with --features {item}")
-        else:
-            raise unknown("matrix column", item, [*matrix.names, *sets])
-    return [name for name in matrix.names if name in wanted or not wanted]

@@ -8,7 +8,18 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, Ints, Longs, floats, group_of, offsets_of, ranges, reduce_groups
+from featmatrix.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Longs,
+    floats,
+    group_of,
+    joined_offsets,
+    offsets_of,
+    ranges,
+    reduce_groups,
+)
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, Shard, shard_bounds
 from featmatrix.index.segment import TEXT
@@ -82,7 +93,7 @@ class _Plan:
     def run(self, loop: Callable[..., int], scope: Scope, *others: Any) -> None:
         """Call one of the loops, which all take the queries and their scratch arrays first."""
         impacts = [formula(scope) for formula in self._formulas]
-        offsets = offsets_of(_joined([np.diff(one.offsets) for one in impacts], np.int64))
+        offsets = joined_offsets(one.offsets for one in impacts)
         loop(
             self._part_offsets,
             np.stack([offsets[self._rows], offsets[self._rows + 1]], axis=1).ravel(),

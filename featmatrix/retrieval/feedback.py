@@ -9,38 +9,25 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from featmatrix.arrays import Array, Bools, Floats, Ints, Longs, floats, group_of, reduce_groups, take_groups
+from featmatrix.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    Longs,
+    floats,
+    group_of,
+    reduce_groups,
+    sums_by_key,
+    take_groups,
+)
 from featmatrix.formats.columns import to_numpy
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, frequencies
 from featmatrix.retrieval.engine import Bag, Ranking, Searcher, best_of_groups
 from featmatrix.retrieval.query import Query, mix
-from featmatrix.retrieval.scorer import BM25, SCORERS, Scorer, ScorerSpec, scorer_of, shown_bag
+from featmatrix.retrieval.scorer import SCORERS, OverBase, shown_bag
 from featmatrix.spec import Count, Fraction
-
-
-@dataclass(frozen=True, kw_only=True)
-class OverBase(Scorer):
-    """A scorer that builds on another."""
-
-    base: ScorerSpec = BM25
-
-    def __post_init__(self) -> None:
-        _ = self.first
-
-    @property
-    def first(self) -> Scorer:
-        return scorer_of(self.base, self.field)
-
-    @property
-    def is_log_likelihood(self) -> bool:
-        return self.first.is_log_likelihood
-
-    def weigh(self, searcher: Searcher, bags: Sequence[Bag]) -> list[Query]:
-        return self.first.weigh(searcher, bags)
-
-    def check(self, topic: str) -> None:
-        self.first.check(topic)
 
 
 class Weighted(NamedTuple):
@@ -69,14 +56,9 @@ class Weighted(NamedTuple):
         """For each stretch of `groups`, the sum of those groups, each times its factor."""
         own_offsets, rows = take_groups(self.offsets, groups)
         cells = group_of(own_offsets[offsets]) << 32 | self.terms[rows]
-        distinct, places = np.unique(cells, return_inverse=True)
-        sums = np.bincount(
-            places, self.weights[rows] * np.repeat(factors, np.diff(own_offsets)), len(distinct)
-        )
+        distinct, sums = sums_by_key(cells, self.weights[rows] * np.repeat(factors, np.diff(own_offsets)))
         return Weighted(
-            np.searchsorted(distinct >> 32, np.arange(len(offsets))),
-            sums.astype(float),
-            distinct.astype(np.int32),
+            np.searchsorted(distinct >> 32, np.arange(len(offsets))), sums, distinct.astype(np.int32)
         )
 
     def bags(self) -> list[Bag]:

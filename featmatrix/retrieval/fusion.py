@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 import pyarrow as pa
 
-from featmatrix.arrays import Floats, Longs, group_of, offsets_of, rank_in_group, reduce_groups
+from featmatrix.arrays import Floats, Longs, group_of, offsets_of, rank_in_group, ratio, reduce_groups
 from featmatrix.errors import InputError, count
 from featmatrix.formats.columns import take
 from featmatrix.formats.ids import natural_order
@@ -54,20 +54,15 @@ def _of_topic(operation: np.ufunc, values: Floats, run: Run) -> Floats:
     return np.repeat(reduce_groups(operation, values, run.offsets), np.diff(run.offsets))
 
 
-def _scaled(values: Floats, by: Floats) -> Floats:
-    scaled: Floats = np.divide(values, by, out=np.zeros(len(values)), where=by > 0)
-    return scaled
-
-
 def _above_lowest(run: Run, total: np.ufunc) -> Floats:
     above = run.scores - _of_topic(np.minimum, run.scores, run)
-    return _scaled(above, _of_topic(total, above, run))
+    return ratio(above, _of_topic(total, above, run))
 
 
 def _standardised(run: Run) -> Floats:
     sizes, scores = np.diff(run.offsets)[group_of(run.offsets)], _above_lowest(run, np.maximum)
     centred = scores - _of_topic(np.add, scores, run) / sizes
-    return _scaled(centred, np.sqrt(_of_topic(np.add, centred**2, run) / sizes))
+    return ratio(centred, np.sqrt(_of_topic(np.add, centred**2, run) / sizes))
 
 
 def _over_highest(run: Run) -> Floats:
@@ -76,7 +71,7 @@ def _over_highest(run: Run) -> Floats:
         raise InputError(
             f"the run '{run.name}' has only negative scores for a topic: use norm=minmax, not max"
         )
-    return _scaled(run.scores, highest)
+    return ratio(run.scores, highest)
 
 
 _NORMS: dict[str, Callable[[Run], Floats]] = {

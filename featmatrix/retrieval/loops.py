@@ -1,16 +1,12 @@
 """Adding up scores, keeping the best of them, and matching windows."""
 
-import numpy as np
-
 from featmatrix.arrays import Bytes, Floats, Ints, Longs, Out
-from featmatrix.compiled import loop, step
+from featmatrix.compiled import U, loop, step
 from featmatrix.index.loops import DOCUMENT_SHIFT
 
 ORDERED, UNORDERED, SAME_DOCUMENT = range(3)
 PUSH_BLOCK = 512
 STACK_SIZE = 256
-
-U = np.uint64  # An unsigned index spares the test for a negative one.
 
 
 @step

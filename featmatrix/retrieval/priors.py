@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -10,13 +9,12 @@ import pyarrow as pa
 
 from featmatrix.arrays import Floats
 from featmatrix.errors import InputError, count, notice, some
-from featmatrix.formats.files import faults_of
+from featmatrix.formats.files import stamp
 from featmatrix.formats.priors import read_keep_list, read_prior, read_spam
 from featmatrix.index.scope import Scope
 from featmatrix.retrieval.engine import Searcher
-from featmatrix.retrieval.feedback import OverBase
 from featmatrix.retrieval.query import Query
-from featmatrix.retrieval.scorer import SCORERS, FilePath
+from featmatrix.retrieval.scorer import SCORERS, FilePath, OverBase
 from featmatrix.spec import Range
 
 
@@ -58,13 +56,6 @@ class Adjustment:
         key = self, *(stamp(path) for path in (self.prior, self.spam, self.keep) if path)
         by_docno = index.remember(key, lambda: self.amounts(index.sorted_docnos))
         return by_docno[index.array("ranks")[scope.documents]]
-
-
-def stamp(path: str) -> tuple[int, ...]:
-    """Changes when the file does, so that an open index never serves what it read before."""
-    with faults_of(path):
-        status = Path(path).stat()
-    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 @SCORERS.register("adjusted")

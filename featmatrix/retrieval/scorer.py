@@ -9,7 +9,12 @@ from typing import Any, NewType
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, Ints, Longs
+from featmatrix.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Longs,
+)
 from featmatrix.index.scope import Scope, frequencies
 from featmatrix.index.segment import TEXT
 from featmatrix.retrieval.engine import Bag, Ranking, Searcher
@@ -115,12 +120,35 @@ class BagOfWords(Scorer):
         sizes, values = np.diff(offsets), np.empty(len(documents))
         # A few terms at a time keep the formula's intermediate arrays in the processor's cache.
         cuts = np.searchsorted(offsets, np.arange(0, len(values), _POSTINGS_AT_ONCE)).tolist()
-        with np.errstate(
-            divide="ignore", invalid="ignore"
-        ):  # A term with no postings has no IDF, and needs none.
+        # A term with no postings has no IDF, and needs none.
+        with np.errstate(divide="ignore", invalid="ignore"):
             for first, last in pairwise(dict.fromkeys([*cuts, len(terms)])):
                 own, rows = slice(first, last), slice(offsets[first], offsets[last])
                 values[rows] = self.formula(
                     Counts(scope, field, terms[own], sizes[own], documents[rows], counts[rows])
                 )
         return Impacts(offsets, documents, values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverBase(Scorer):
+    """A scorer that builds on another."""
+
+    base: ScorerSpec = BM25
+
+    def __post_init__(self) -> None:
+        _ = self.first
+
+    @property
+    def first(self) -> Scorer:
+        return scorer_of(self.base, self.field)
+
+    @property
+    def is_log_likelihood(self) -> bool:
+        return self.first.is_log_likelihood
+
+    def weigh(self, searcher: Searcher, bags: Sequence[Bag]) -> list[Query]:
+        return self.first.weigh(searcher, bags)
+
+    def check(self, topic: str) -> None:
+        self.first.check(topic)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from featmatrix.arrays import Array, Floats, Longs, floats, group_of, reduce_groups
+from featmatrix.arrays import Array, Floats, Longs, floats, group_of, reduce_groups, sums_by_key
 from featmatrix.errors import InputError
 from featmatrix.index.reader import Index
 from featmatrix.index.scope import Scope, frequencies
@@ -190,9 +190,7 @@ class Bm25F(_Bm25Variants):
             df = index.array("df")[terms]
         else:
             anywhere = (tuple(windows.Term(term, name) for name in fields) for term in terms)
-            df = searcher.frequencies([windows.Window(windows.ANY, 0, members, ()) for members in anywhere])[
-                0
-            ]
+            df, _ = searcher.frequencies([windows.Window(windows.ANY, 0, own, ()) for own in anywhere])
         rarity = dict(zip(terms, self.rarity(df, index, TEXT).tolist(), strict=True))
         weights = [{term: weight * rarity[term] for term, weight in bag.items()} for bag in bags]
         return [
@@ -211,8 +209,7 @@ class Bm25F(_Bm25Variants):
             )
             cells.append(group_of(postings.offsets) << 32 | postings.documents)
             counts.append(weight * postings.counts / (1 - self.b + self.b * relative))
-        distinct, places = np.unique(np.concatenate(cells), return_inverse=True)
-        pooled = np.bincount(places, np.concatenate(counts), len(distinct))
+        distinct, pooled = sums_by_key(np.concatenate(cells), np.concatenate(counts))
         offsets = np.searchsorted(distinct >> 32, np.arange(len(terms) + 1))
         return Impacts(offsets, distinct.astype(np.int32), pooled / (pooled + self.saturation))
 

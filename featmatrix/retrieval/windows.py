@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from featmatrix.arrays import Longs, group_of, offsets_of, take_groups
+from featmatrix.arrays import Longs, group_of, joined_offsets, offsets_of, take_groups
 from featmatrix.index.scope import Postings, Scope, postings_of
 from featmatrix.retrieval import loops
 
@@ -45,7 +45,7 @@ class _Extents(NamedTuple):
         begins = np.concatenate([piece.begins for piece in pieces])
         are_tokens = all(piece.begins is piece.ends for piece in pieces)
         ends = begins if are_tokens else np.concatenate([piece.ends for piece in pieces])
-        return cls(offsets_of(np.concatenate([np.diff(piece.offsets) for piece in pieces])), begins, ends)
+        return cls(joined_offsets(piece.offsets for piece in pieces), begins, ends)
 
 
 class _Level:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featmatrix.arrays import Bytes, Ints, Longs, Out
-from featmatrix.compiled import eight_bytes, loop, step
+from featmatrix.compiled import U, eight_bytes, loop, step
 
 SPACE, PUNCTUATION = 0, 1
 SLOT_BYTES = 12
@@ -23,7 +23,6 @@ FOLDED = np.array(
     np.uint8,
 )
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
-U = np.uint64  # An unsigned index spares the test for a negative one.
 _MIXER = -7046029254386353131
 
 

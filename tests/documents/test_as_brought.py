@@ -2,13 +2,19 @@
 
 import gzip
 import json
+import re
+import subprocess
+import sys
 
 import ncompress
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import featmatrix
 from featmatrix.errors import InputError
-from featmatrix.formats.documents import archives
+from featmatrix.formats.documents import archives, reading
 
 TWO = {"d1": {"body": "an owl"}, "d2": {"body": "an elk"}}
 FRAME = pd.DataFrame({"id": list(TWO), "text": ["an owl", "an elk"]}, index=[5, 3])
@@ -163,6 +169,42 @@ def test_json_and_parquet_may_not_expand_without_bound(read, monkeypatch):
     for name, data in files.items():
         with pytest.raises(InputError, match="expands to more than the limit"):
             read({name: data}, name)
+
+
+def past_the_limit(path):
+    if path.suffix == ".parquet":  # One value of 1 MB, in 8,192 rows.
+        texts = pa.DictionaryArray.from_arrays([0] * 8192, ["owl " * (1 << 18)])
+        pq.write_table(pa.table({"id": range(8192), "text": texts}), path, store_schema=False)
+    else:  # 2 GB of UTF-16.
+        blanks = gzip.compress(" \n".encode("utf-16-le") * (1 << 22))
+        path.write_bytes(gzip.compress(TSV.encode("utf-16")) + blanks * 128)
+    return path
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak of memory from /proc")
+@pytest.mark.parametrize("name", ["a.parquet", "a.tsv.gz"])
+def test_gigabytes_in_a_small_file_are_refused_in_little_memory(tmp_path, name):
+    program = (
+        "import sys, featmatrix\n"
+        "try: featmatrix.Index(sys.argv[1])\n"
+        "except featmatrix.InputError as error: print(error, open('/proc/self/status').read())"
+    )
+    featmatrix.Index({"d": "owl"})  # So that the loops are compiled.
+    command = [sys.executable, "-c", program, past_the_limit(tmp_path / name)]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "expands to more than the limit" in said
+    assert int(re.search(r"VmHWM:\s*(\d+)", said)[1]) < 700_000
+
+
+def test_utf16_is_read_in_blocks(read, monkeypatch):
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 50)
+    texts = {f"d{number}": "é𝐀 " * number + "owl" for number in range(3000, 3010)}
+    lines = "".join(f"{docno}\t{text}\r\n" for docno, text in texts.items())
+    for encoding in ("utf-16-le", "utf-16-be"):
+        found = read({"a.tsv": ("\ufeff" + lines).encode(encoding)})
+        assert found == {docno: {"body": text} for docno, text in texts.items()}
+    with pytest.raises(InputError, match="not utf-16 text"):
+        read({"a.tsv": lines.encode("utf-16") + b"\x00\xd8"})
 
 
 def test_many_tags_that_need_no_end_are_not_nesting(read):

@@ -7,8 +7,8 @@ from scipy import stats
 from featmatrix.errors import InputError
 from featmatrix.evaluation.comparison import Settings, compare_runs, compare_values
 from featmatrix.evaluation.significance import holm
-from featmatrix.formats.qrels import read_qrels
-from featmatrix.formats.runs import read_run
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
 
 
 def contrast(ours, theirs, **settings):

@@ -12,8 +12,8 @@ from featmatrix.evaluation import MEASURES, Evaluator, per_topic
 from featmatrix.evaluation.names import resolve
 from featmatrix.evaluation.ranking import Judgments, join
 from featmatrix.formats.columns import strings
-from featmatrix.formats.qrels import read_qrels
-from featmatrix.formats.runs import read_run
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
 
 
 def value(measure, judgments, run):

@@ -8,7 +8,7 @@ from sklearn.datasets import load_svmlight_file
 
 from featmatrix import InputError
 from featmatrix.formats import letor
-from featmatrix.formats.matrix import read_matrix
+from featmatrix.formats.matrix_sources import read_matrix
 
 CLEAN = "2 qid:2 1:0.5 2:3 #docid = a inc = 1\n0 qid:10 2:-1e-3 #docid = b\n1 qid:2 1:7 2:0 #docid = c\n"
 

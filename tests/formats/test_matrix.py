@@ -11,7 +11,8 @@ from matrices import RECIPE, made_matrix, matrix_of, saved
 
 from featmatrix import InputError, export
 from featmatrix.formats import matrix as matrix_format
-from featmatrix.formats.matrix import matrix_writer, read_matrix
+from featmatrix.formats.matrix import matrix_writer
+from featmatrix.formats.matrix_sources import read_matrix
 
 FROZEN = Path(__file__).parents[1] / "learning" / "frozen"
 ROWS = [("1", "007", 1, 2.5, np.nan), ("1", "7", 0, 1.0, 3.0), ("b", "NA", 2, -1e-300, 0.1)]

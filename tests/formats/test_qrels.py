@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from featmatrix.arrays import offsets_of
 from featmatrix.errors import InputError
 from featmatrix.formats.columns import strings
-from featmatrix.formats.qrels import read_qrels, write_qrels
+from featmatrix.formats.qrels import write_qrels
+from featmatrix.formats.qrels_sources import read_qrels
 
 URL = "http://café.org/a,b;c?d=1#e"
 CLEAN = f"2 0 {URL} 2\n10 0 007 0\n2 0 7 -2\n"
@@ -116,7 +117,7 @@ def test_cranfields_scale_is_turned_the_right_way_up_and_no_other(read, caplog):
         ("qid;docno;label\n1;a;1\n1;b;\n", "line 3: the label is empty"),
         ("Anfrage;Dokument;Note\n1;a;1\n", "line 1: .*header"),
         ('{"1": {"a": 1, "a": 0}}', "the key 'a' twice"),
-        ('{"qid": 1}\n\n{"qid": }\n', "line 3: this JSON cannot be read"),
+        ('{"qid": 1}\n\n{"qid": }\n', "line 3: this is not valid JSON"),
         ("1,7,1\n1,1.23457E+11,1\n", r"line 2: a spreadsheet has made the docno '1\.23457E"),
         ("1,7,1\n#N/A,8,1\n", "line 2: a spreadsheet has made the topic"),
         ("", "no judgments"),

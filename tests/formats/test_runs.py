@@ -13,7 +13,8 @@ from featmatrix.arrays import offsets_of
 from featmatrix.errors import InputError
 from featmatrix.formats import pair_sources
 from featmatrix.formats.columns import strings
-from featmatrix.formats.runs import ranked, read_run, write_run
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import ranked, write_run
 
 CLEAN = "2 Q0 b 1 2.5 mine\n2 Q0 a 2 -1 mine\n10 Q0 café 1 1e-3 mine\n"
 EXPECTED = {"2": [("b", 2.5), ("a", -1.0)], "10": [("café", 0.001)]}

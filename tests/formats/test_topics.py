@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from featmatrix.errors import InputError
-from featmatrix.formats.qrels import read_qrels
+from featmatrix.formats.qrels_sources import read_qrels
 from featmatrix.formats.topics import MAX_TOPIC_CHARACTERS, pair_with_qrels, read_topic_ids, read_topics
 
 TWO = {"7": "river otter", "12": "owl's café: a/b? #1"}
@@ -164,7 +164,7 @@ def test_bare_queries_need_positions(write):
         ("1\ta\n2\tb\nlost line\n", "line 3: 'lost line' is not an id"),
         ("1\ta\tb\n2\tc\td\n", "line 1: there are 3 columns, and no header"),
         ("qid,query\n1,a, b\n", "line 2: this row has 3 cells"),
-        ('{"id": 1, "text": "a"}\n{"id": 2,\n', "line 3: this is not JSON"),
+        ('{"id": 1, "text": "a"}\n{"id": 2,\n', "line 3: this is not valid JSON"),
         ("[" * 2 + "1" + ",[" * 100_000, "line 1"),
         ("<html><p>hello</p></html>", "there is no <top>"),
         ("\n\n", "there are no topics"),

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from featmatrix.evaluation.names import resolve_as_trec_eval
 from featmatrix.evaluation.ranking import Judgments, join
-from featmatrix.formats.qrels import read_qrels, write_qrels
-from featmatrix.formats.runs import read_run, write_run
+from featmatrix.formats.qrels import write_qrels
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.run_sources import read_run
+from featmatrix.formats.runs import write_run
 
 RUN = b"1 Q0 a 1 2.5 mine\n1 Q0 0046 2 2.5 mine more\n# note\n"
 RUN += b"02\tQ0\thttp://a/b,c\t1\t-1e-3\tmine\r\n1 Q0 c 3 inf x\n"

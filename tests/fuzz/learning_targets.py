@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from featmatrix.formats.matrix import read_matrix
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.learning import load_model
 
 FROZEN = Path(__file__).parents[1] / "learning" / "frozen"

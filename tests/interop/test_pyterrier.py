@@ -3,7 +3,7 @@ import pytest
 
 import featmatrix
 from featmatrix import sample
-from featmatrix.formats.qrels import read_qrels
+from featmatrix.formats.qrels_sources import read_qrels
 from featmatrix.formats.topics import read_topics
 
 pt = pytest.importorskip("pyterrier")

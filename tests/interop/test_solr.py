@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from featmatrix import load_model
-from featmatrix.formats.matrix import read_matrix
+from featmatrix.formats.matrix_sources import read_matrix
 
 PLUGINS = """
 <queryParser name="ltr" class="org.apache.solr.ltr.search.LTRQParserPlugin"/>

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from featmatrix import InputError, load_model, train
 from featmatrix.arrays import group_of
-from featmatrix.formats.matrix import read_matrix
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.learning import LEARNERS
 
 EVERY = [entry.name for entry in LEARNERS]

@@ -11,7 +11,7 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.externals import _arff
 
 from featmatrix import InputError, export, train
-from featmatrix.formats.matrix import read_matrix
+from featmatrix.formats.matrix_sources import read_matrix
 
 ROWS = [("EA1", "=1+1", 2, 0.1, np.nan), ("EA1", "it's,%", -2, 1e-7, 3.0), ("051", "007", 0, 1 / 3, -4.0)]
 VALUES = np.array([row[3:] for row in ROWS])

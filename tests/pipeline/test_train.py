@@ -13,7 +13,8 @@ from matrices import RECIPE, figure, made_matrix, matrix_of, saved, with_labels
 
 import featmatrix
 from featmatrix import InputError, export, train
-from featmatrix.pipeline.train import baseline_run, last_training
+from featmatrix.pipeline.baselines import baseline_run
+from featmatrix.pipeline.training_record import last_training
 
 
 @pytest.fixture(scope="module")

@@ -151,8 +151,8 @@ def test_wrong_specs(spec, cause):
 def mean_ap(files, **settings):
     collection, topics, qrels = files
     from featmatrix.evaluation import per_topic
-    from featmatrix.formats.qrels import read_qrels
-    from featmatrix.formats.runs import read_run
+    from featmatrix.formats.qrels_sources import read_qrels
+    from featmatrix.formats.run_sources import read_run
 
     return per_topic(read_qrels(qrels), read_run(featmatrix.search(collection, topics, **settings)), "AP")[
         "AP"

@@ -124,3 +124,6 @@ class Document:
                 owners, strings(cited).dictionary_encode(), strings([""] * len(cited)).dictionary_encode()
             )
         return Batch(columns, {name: Spans.of(column) for name, column in texts.items()}, links)
+
+
+TOO_LARGE = f"a document is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB"

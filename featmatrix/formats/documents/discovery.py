@@ -1,16 +1,15 @@
 """Which of the files that the user points at hold documents, and how to share them out among tasks."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from featmatrix.errors import InputError, count, some
 from featmatrix.formats.documents import datasets
 from featmatrix.formats.documents.archives import archive_kind, members
+from featmatrix.formats.documents.listing import File
 from featmatrix.formats.documents.reading import (
     BLOCK_BYTES,
     DATASET,
@@ -21,12 +20,8 @@ from featmatrix.formats.documents.reading import (
 )
 from featmatrix.formats.documents.registry import FORMATS, Claim, Origin, ReadOptions
 from featmatrix.formats.documents.web import PAGE_SUFFIXES, TEXT_SUFFIXES, may_be_text
-from featmatrix.formats.files import COMPRESSED_SUFFIXES, faults_of, open_bytes
-from featmatrix.formats.output import LOCK_NAME
+from featmatrix.formats.files import COMPRESSED_SUFFIXES, open_bytes
 
-_OURS = re.compile(
-    r"index|models|runs|coverage|sweep|cache|matrix\..*|(report|judge)\.html|last-training\.json|\..*"
-)
 _HIDDEN = re.compile(r"(^|/)(\.[^/]|__MACOSX/|Thumbs\.db$|desktop\.ini$|~\$)")
 _ABOUT_THE_DATA = re.compile(
     r"(^|/)(read[_.]?me[^/]*|(licen[cs]e|copyright|copying)(\.\w+)?)$", re.IGNORECASE
@@ -52,52 +47,6 @@ _MEDIA = (
     ".dtd",
 )
 _COMPRESSION_RATIO = 4
-
-
-class File(NamedTuple):
-    path: str
-    name: str
-    """Its path from the folder that the user gave."""
-    stamp: tuple[int, ...]
-    """Its size, and what changes when it is written to."""
-
-
-def _file(path: str, name: str) -> File:
-    status = os.stat(path)  # noqa: PTH116
-    return File(path, name, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
-
-
-def _walk(folder: str, prefix: str, seen: set[str]) -> Iterator[File]:
-    seen.add(folder)
-    entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    is_output = any(entry.name == LOCK_NAME for entry in entries)
-    if is_output and prefix:
-        return
-    for entry in entries:
-        if is_output and _OURS.fullmatch(entry.name):
-            continue
-        if not entry.is_dir():
-            if entry.is_file():
-                yield _file(entry.path, prefix + entry.name)
-        elif not entry.name.startswith(".") and (real := os.path.realpath(entry.path)) not in seen:
-            yield from _walk(real, f"{prefix}{entry.name}/", seen)
-
-
-def list_files(source: str, others: Collection[str] = ()) -> list[File]:
-    """The files at a path, but for `others`, which are the topics and qrels, and for our own output."""
-    if source.startswith(datasets.PREFIX):
-        behind = [file for path in datasets.local_files(source) for file in list_files(path)]
-        return [File(source, "", tuple(number for file in behind for number in file.stamp) or (0,))]
-    if not Path(source).is_dir():
-        with faults_of(source):
-            file = _file(source, "")
-        if not Path(source).is_file():
-            raise InputError(
-                "a collection is read more than once, so it must be a file and not a pipe", source
-            )
-        return [file]
-    with faults_of(source):
-        return [file for file in _walk(source, "", set()) if file.path not in others]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from featmatrix.errors import InputError
-from featmatrix.formats.documents.batch import BODY, DOCNO, MAX_DOCUMENT_BYTES, URL, Batch
+from featmatrix.formats.documents.batch import BODY, DOCNO, URL, Batch
 from featmatrix.formats.documents.registry import LINE_END, Claim, Origin, ReadOptions, collection_format
 from featmatrix.formats.documents.tabular import names_documents, records_batch, roles_of
-from featmatrix.formats.files import utf8_blocks
+from featmatrix.formats.files import joined_text, json_fault, utf8_blocks
 
 _DECODER = json.JSONDecoder(strict=False)
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -43,14 +43,8 @@ def _claim_whole(origin: Origin) -> Claim:
 def _json(text: str, origin: Origin, line: int) -> Any:
     try:
         return _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"this is not valid JSON ({error.msg})", origin.path, line + error.lineno - 1
-        ) from None
-    except (RecursionError, ValueError):
-        raise InputError(
-            "this JSON nests too deeply, or holds too long a number", origin.path, line
-        ) from None
+    except (ValueError, RecursionError) as error:
+        raise json_fault(error, origin.path, line) from None
 
 
 def _records_in(value: Any, options: ReadOptions) -> list[Any]:
@@ -97,13 +91,5 @@ def read_json_lines(block: bytes, origin: Origin) -> Iterator[Batch]:
 
 @collection_format("json", _claim_whole)
 def read_json(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
-    text = bytearray()
-    for block in origin.bounded(utf8_blocks(stream, origin.path)):
-        text += block
-        if len(text) > 8 * MAX_DOCUMENT_BYTES:
-            raise InputError(
-                f"a JSON file is past the limit of {MAX_DOCUMENT_BYTES >> 17} MB; use JSON Lines",
-                origin.path,
-            )
-    records = _json(text.decode(errors="replace"), origin, 1)
+    records = _json(joined_text(origin.bounded(utf8_blocks(stream, origin.path)), origin.path), origin, 1)
     return _json_batches(_records_in(records, origin.options), origin)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featmatrix.arrays import Bytes, Longs, Out
-from featmatrix.compiled import loop, step
+from featmatrix.compiled import U, loop, step
 
 PLAIN, DOC, DOCNO, TITLE, BODY, URL, DATE, METADATA, SCRIPT, FIRST_EXTRA = range(10)
 """The roles of tags, and so of the text within them."""
@@ -68,9 +68,7 @@ def find_spans(
         if end == 0:
             continue
         if is_open and start > text_start:
-            row = written * SPAN_COLUMNS
-            spans[row], spans[row + 1], spans[row + 2], spans[row + 3] = document, role, text_start, start
-            written += 1
+            written = record_span(spans, written, document, role, text_start, start)
         text_start = end
         tag_role = MARKUP
         for known in range(len(names)):
@@ -125,14 +123,21 @@ def resolve_xml_entities(
     for span in spans:
         start, end = starts[span], ends[span]
         for at in range(start, end):
-            if text[np.uint64(at)] == _AMPERSAND and _xml_entity(text, at, end)[0] == 0:
+            if text[U(at)] == _AMPERSAND and _xml_entity(text, at, end)[0] == 0:
                 has_others[span] = 1
         at = written = end if has_others[span] else start
         while at < end:
-            character, past = int(text[np.uint64(at)]), at + 1
+            character, past = int(text[U(at)]), at + 1
             if character == _AMPERSAND:
                 character, past = _xml_entity(text, at, end)
-            text[np.uint64(written)] = character
+            text[U(written)] = character
             at, written = past, written + 1
         ends[span] = written
     return 0
+
+
+@step
+def record_span(spans: Longs, count: int, document: int, role: int, start: int, end: int) -> int:
+    row = count * SPAN_COLUMNS
+    spans[row], spans[row + 1], spans[row + 2], spans[row + 3] = document, role, start, end
+    return count + 1

@@ -3,15 +3,13 @@
 import numpy as np
 
 from featmatrix.arrays import Bytes, Longs, Out
-from featmatrix.compiled import loop, step
-from featmatrix.formats.documents.loops import NAME_BASE
+from featmatrix.compiled import U, loop, step
+from featmatrix.formats.documents.loops import NAME_BASE, SPAN_COLUMNS, record_span
 
 BLOCK, INLINE, HIDDEN, FOREIGN, BODY, TITLE, HEADING, LINK, BASE = range(9)
 """What a tag does. The last five mark spans."""
-SPAN_COLUMNS = 4
 TABLE_BITS = 12
 
-U = np.uint64  # An unsigned index spares the test for a negative one.
 _LT, _GT, _SLASH, _BANG, _DASH, _QUOTE, _SPACE, _AMPERSAND, _SEMICOLON, _HASH = b'<>/!-" &;#'
 _HREF = np.frombuffer(b' href="', np.uint8)
 _UNESCAPED = np.full(256, _SPACE, np.uint8)
@@ -55,13 +53,6 @@ def _tag_end(markup: Bytes, at: int, end: int, wants_href: bool) -> tuple[int, i
                 at += 1
         at += 1
     return at + 1, href
-
-
-@step
-def _record(spans: Longs, count: int, page: int, role: int, start: int, end: int) -> int:
-    row = count * SPAN_COLUMNS
-    spans[row], spans[row + 1], spans[row + 2], spans[row + 3] = page, role, start, end
-    return count + 1
 
 
 @loop
@@ -116,11 +107,11 @@ def extract(
                 body = size
             elif role == TITLE and not has_title and not foreign:
                 if closes and title >= 0:
-                    count, has_title = _record(spans, count, page, TITLE, title, size), True
+                    count, has_title = record_span(spans, count, page, TITLE, title, size), True
                 title = size
             elif role == HEADING:
                 if heading >= 0:
-                    count = _record(spans, count, page, HEADING, heading, size)
+                    count = record_span(spans, count, page, HEADING, heading, size)
                 heading = -1 if closes else size
             elif role >= LINK:
                 if link >= 0:
@@ -129,7 +120,7 @@ def extract(
                     href_size = _copy_until(markup, href, end, _QUOTE, _HASH, hrefs, href_size)[1]
                     href_ends[href_count], href_count = href_size, href_count + 1
                     link = count if role == LINK else -1
-                    count = _record(spans, count, page, role, size, size)
+                    count = record_span(spans, count, page, role, size, size)
         if body >= 0:
-            count = _record(spans, count, page, BODY, body, size)
+            count = record_span(spans, count, page, BODY, body, size)
     return count

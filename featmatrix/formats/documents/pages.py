@@ -25,7 +25,7 @@ from featmatrix.formats.documents.batch import (
     Links,
     Spans,
 )
-from featmatrix.formats.documents.loops import name_hash
+from featmatrix.formats.documents.loops import SPAN_COLUMNS, name_hash
 from featmatrix.formats.files import named_encoding, to_utf8
 
 MAX_UNCLOSED_TAGS = 20_000
@@ -112,14 +112,13 @@ class Page:
     @staticmethod
     def pack(pages: Sequence["Page"]) -> Batch:
         markup = np.frombuffer(b"".join(page.markup for page in pages), np.uint8)
-        most = len(markup) // 4 + len(
-            pages
-        )  # No tag that marks a span is shorter. Untouched pages cost nothing.
+        # No tag that marks a span is shorter, and memory that stays untouched costs nothing.
+        most = len(markup) // 4 + len(pages)
         text, hrefs = np.empty(len(markup), np.uint8), np.empty(len(markup), np.uint8)
-        table, href_offsets = np.empty(most * loops.SPAN_COLUMNS, np.int64), np.zeros(most + 1, np.int64)
+        table, href_offsets = np.empty(most * SPAN_COLUMNS, np.int64), np.zeros(most + 1, np.int64)
         offsets = offsets_of([page.size for page in pages])
         found = loops.extract(markup, offsets, *_tag_table(), text, table, hrefs, href_offsets[1:])
-        owners, roles, starts, ends = table[: found * loops.SPAN_COLUMNS].reshape(-1, loops.SPAN_COLUMNS).T
+        owners, roles, starts, ends = table[: found * SPAN_COLUMNS].reshape(-1, SPAN_COLUMNS).T
         text = text[: ends.max(initial=0)].copy()
 
         def spans(role: int) -> Spans:

@@ -13,17 +13,23 @@ import numpy as np
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats.columns import string_parts
 from featmatrix.formats.documents.archives import members
-from featmatrix.formats.documents.batch import DOCNO, MAX_DOCUMENT_BYTES, Batch, Record
+from featmatrix.formats.documents.batch import DOCNO, MAX_DOCUMENT_BYTES, TOO_LARGE, Batch, Record
 from featmatrix.formats.documents.datasets import read_dataset
 from featmatrix.formats.documents.registry import FORMATS, Format, Origin, ReadOptions
-from featmatrix.formats.files import assume_encoding, faults_of, open_bytes, to_utf8, utf8_blocks
+from featmatrix.formats.files import (
+    WIDE_MARKS,
+    Narrowed,
+    assume_encoding,
+    faults_of,
+    is_wide,
+    open_bytes,
+    to_utf8,
+)
 from featmatrix.formats.ids import as_words
 
 BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 8192
 DATASET = "dataset"
-_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_TOO_LARGE = f"a document is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB"
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,11 @@ class Part:
 
 def head_text(head: bytes) -> str:
     """The start of a file as text, only to recognise its format by: the cut may fall inside a character."""
-    text = head.decode("utf-16" if head.startswith(_WIDE_MARKS) else "utf-8-sig", "replace")
+    text = head.decode("utf-16" if head.startswith(WIDE_MARKS) else "utf-8-sig", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def next_record(stream: IO[bytes], boundary: re.Pattern[bytes], path: str) -> tuple[bytes, int]:
+def next_record(stream: IO[bytes] | Narrowed, boundary: re.Pattern[bytes], path: str) -> tuple[bytes, int]:
     """Read on until a record starts. Returns what was read, and how much of it comes before that record."""
     data = b""
     while more := stream.read(max(len(data), 1 << 14)):
@@ -54,11 +60,11 @@ def next_record(stream: IO[bytes], boundary: re.Pattern[bytes], path: str) -> tu
         if match := boundary.search(data):
             return data, match.end()
         if len(data) >= MAX_DOCUMENT_BYTES:
-            raise InputError(_TOO_LARGE, path)
+            raise InputError(TOO_LARGE, path)
     return data, len(data)
 
 
-def _blocks(stream: IO[bytes], boundary: re.Pattern[bytes], path: str) -> Iterator[bytes]:
+def _blocks(stream: IO[bytes] | Narrowed, boundary: re.Pattern[bytes], path: str) -> Iterator[bytes]:
     carried = b""
     while block := carried + stream.read(BLOCK_BYTES):
         more, cut = next_record(stream, boundary, path)
@@ -93,11 +99,9 @@ def _read_stream(stream: IO[bytes], known: Format, origin: Origin) -> Iterator[B
     if known.boundary is None:
         yield from known.read(buffered, replace(origin, head=head_text(head)))
         return
-    is_wide = head.startswith(_WIDE_MARKS)
-    text = io.BytesIO(b"".join(utf8_blocks(buffered, origin.path))) if is_wide else buffered
-    yield from _read_blocks(
-        origin.bounded(_blocks(text, known.boundary, origin.path)), known, origin, is_wide
-    )
+    text = Narrowed(buffered, origin.path) if is_wide(head) else buffered
+    blocks = origin.bounded(_blocks(text, known.boundary, origin.path))
+    yield from _read_blocks(blocks, known, origin, decoded=text is not buffered)
 
 
 def _read_span(part: Part, known: Format, origin: Origin, start: int, end: int) -> Iterator[Batch | Record]:
@@ -147,7 +151,7 @@ def _checked(batch: Batch, paths: list[str]) -> Batch:
             len(spans.text) > MAX_DOCUMENT_BYTES
             and (spans.ends - spans.starts).max(initial=0) > MAX_DOCUMENT_BYTES
         ):
-            raise InputError(_TOO_LARGE, paths[0])
+            raise InputError(TOO_LARGE, paths[0])
     return batch
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from featmatrix.errors import InputError
-from featmatrix.formats.dates import timestamp
+from featmatrix.formats.dates import MONTHS, timestamp
 from featmatrix.formats.documents.batch import BODY, TITLE, Document
 from featmatrix.formats.documents.registry import Claim, Origin, collection_format, line_at
 
@@ -12,7 +12,7 @@ _MARKER = re.compile(rb"^\.(?:I\b(.*)|([A-Z](?=[ \t\r]*$)|[TW](?=[ \t])))", re.M
 _FIELDS = {TITLE: b"T", BODY: b"WKA"}
 _EXTRA_FIELDS = {"author": b"A", "keywords": b"K", "bib": b"B", "categories": b"C"}
 _CITATION = re.compile(rb"^[ \t]*(\d+)[ \t]+5[ \t]+\d+", re.MULTILINE)
-_MONTH = re.compile(rb"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6},? {0,3}\d{4}", re.I)
+_MONTH = re.compile(rb"(?:%b)[a-z]{0,6},? {0,3}\d{4}" % "|".join(MONTHS).encode(), re.I)
 
 
 def _claim(origin: Origin) -> Claim:

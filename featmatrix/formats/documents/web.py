@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from featmatrix.errors import InputError
 from featmatrix.formats import urls
-from featmatrix.formats.documents.batch import BODY, MAX_DOCUMENT_BYTES, URL, Document, Record
+from featmatrix.formats.documents.batch import BODY, MAX_DOCUMENT_BYTES, TOO_LARGE, URL, Document, Record
 from featmatrix.formats.documents.pages import Page, tidied
 from featmatrix.formats.documents.registry import (
     DOC_END,
@@ -39,7 +39,7 @@ def _whole(stream: IO[bytes], origin: Origin) -> bytes:
     if len(data) == _USUAL_BYTES:
         data += stream.read(MAX_DOCUMENT_BYTES)
     if len(data) > MAX_DOCUMENT_BYTES:
-        raise InputError(f"a document is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB", origin.path)
+        raise InputError(TOO_LARGE, origin.path)
     return data
 
 

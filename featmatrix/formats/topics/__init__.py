@@ -7,7 +7,7 @@ from typing import Literal
 
 from featmatrix.errors import InputError, count, notice, shorten, some, unknown
 from featmatrix.formats import tables
-from featmatrix.formats.files import PathLike, read_text
+from featmatrix.formats.files import PathLike, joined_text, typed_blocks
 from featmatrix.formats.ids import match_ids, match_topics
 from featmatrix.formats.qrels import Qrels
 from featmatrix.formats.tables import folded
@@ -80,10 +80,7 @@ def pair_with_qrels(
 
 
 def _text_of(path: PathLike) -> str:
-    # Files joined with `cat` keep their byte-order marks, and pasted text has no-break spaces.
-    text = read_text(path, MAX_FILE_BYTES).replace("\ufeff", "").replace("\xa0", " ")
-    if "\0" in text:
-        raise InputError("this is not a text file; if it is UTF-16, name that with --encoding", path)
+    text = joined_text(typed_blocks(path), path, MAX_FILE_BYTES)
     return re.sub(r"(?m)^```\w*+$", "", text) if "```" in text else text
 
 
@@ -97,8 +94,7 @@ def _has_names(row: object) -> bool:
 
 def _values(source: tables.Source, origin: str) -> list[Record]:
     if tables.is_frame(source):
-        is_indexed = any(source.index.names) and not set(source.index.names) & set(source.columns)
-        source = (source.reset_index() if is_indexed else source).to_dict("records")
+        source = tables.with_index_columns(source).to_dict("records")
     elif hasattr(source, "items"):
         source = [
             {**topic, "qid": key} if isinstance(topic, Mapping) else {"qid": key, "query": topic}

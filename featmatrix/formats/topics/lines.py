@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from featmatrix.errors import InputError, notice, shorten
-from featmatrix.formats.files import PathLike
+from featmatrix.formats.files import PathLike, json_fault
 from featmatrix.formats.tables import cell_text, folded
 from featmatrix.formats.topics.record import Record
 
@@ -73,10 +73,8 @@ def read_json(text: str, path: PathLike) -> Iterator[Record]:
         line += text.count("\n", position, start)
         try:
             value, position = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(f"this is not JSON: {error.msg}", path, error.lineno) from None
-        except (RecursionError, ValueError):
-            raise InputError("this JSON nests too deeply, or has too long a number", path, line) from None
+        except (ValueError, RecursionError) as error:
+            raise json_fault(error, path, 1 if isinstance(error, json.JSONDecodeError) else line) from None
         yield from records_of(value, path, line)
         line += text.count("\n", start, position)
 

@@ -70,9 +70,8 @@ def _alone(
     matrix: Matrix, name: str, evaluator: Evaluator, measures: Sequence[Measure]
 ) -> tuple[int, list[float]]:
     """A feature's direction, as known or else the better one, and the means that it reaches in it."""
-    known = matrix.recipe.get("directions", {}).get(name)
     results = []
-    for direction in [known] if known else [1, -1]:
+    for direction in matrix.directions_to_try(name):
         ranking = evaluator.ranking(direction * matrix.column(name))
         results.append((direction, rounded(np.array([one.compute(ranking).mean() for one in measures]))))
     return max(results, key=lambda result: result[1][0])

@@ -13,7 +13,7 @@ from scipy.stats import spearmanr
 
 from featmatrix import sample
 from featmatrix.errors import InputError
-from featmatrix.formats.matrix import read_matrix
+from featmatrix.formats.matrix_sources import read_matrix
 from featmatrix.formats.topics import read_topics
 from featmatrix.learning import load_model
 from featmatrix.pipeline.build import build
