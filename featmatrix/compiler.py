@@ -83,7 +83,9 @@ def object_code(machine: Any) -> bytes:
     for part in (*library.functions, *library.global_variables):
         if not part.is_declaration and part.name not in compiled.LOOPS:
             part.linkage = "internal"
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.slp_vectorization = True
+    builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(library, builder)
     needed = {part.name for part in (*library.functions, *library.global_variables) if part.is_declaration}
     if runtime := sorted(name for name in needed if not name.startswith("llvm.")):

@@ -55,6 +55,8 @@ class _Once(logging.Filter):
 def _tune_memory() -> None:
     """Freed arrays are soon needed again, and fresh pages cost more than most of the work done in them."""
     gc.set_threshold(100_000)
+    # One allocator, so that Arrow and numpy reuse what the other has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)

@@ -1,6 +1,5 @@
 """The commands that work on runs alone: eval, compare, coverage and fuse."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -62,8 +61,6 @@ def eval_(
     encoding: Encoding = None,
 ) -> None:
     """Evaluate a run, with trec_eval's flags, figures and layout."""
-    # Arrow's own allocator keeps about 90 MB that it no longer uses.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from featmatrix.formats.files import assume_encoding
     from featmatrix.pipeline.evaluate import Scope, trec_eval_lines
 

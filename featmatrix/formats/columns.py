@@ -75,3 +75,18 @@ def find(needles: pa.Array, haystack: pa.Array) -> Longs:
     places[needle_at[hits]] = hits
     found: Longs = places[to_numpy(distinct.indices)]
     return found
+
+
+def as_lines(column: pa.Array) -> str:
+    """Each string followed by a newline, without making a Python string for each."""
+    import pyarrow.compute as pc
+
+    nothing, newline = strings(["", "\n"])
+    return str(string_parts(pc.binary_join_element_wise(column, nothing, newline))[0].data, errors="replace")
+
+
+def of_lines(lines: Sequence[str]) -> pa.Array:
+    """`strings`, sooner, for texts that hold no newline."""
+    text = "\n".join(lines).encode()
+    ends = np.append(np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")), len(text))[: len(lines)]
+    return strings_from(text.replace(b"\n", b""), np.append(0, ends - np.arange(len(lines))))

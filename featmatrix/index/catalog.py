@@ -21,7 +21,10 @@ from featmatrix.index.segment import Segment, write_segment
 from featmatrix.index.store import Store, string_arrays, write_store
 from featmatrix.index.tasks import Task, run_task
 from featmatrix.text.analysis import Analyzer
+from featmatrix.text.vocabulary import distinct, sorted_order
 from featmatrix.workers import Workers
+
+_SHARE_OF_TEXT = 0.15
 
 
 @dataclass(frozen=True)
@@ -93,16 +96,16 @@ class Catalog:
             stores.append(Store(path.with_suffix(".anchors")))
         if self.collection.links:
             graph = self._listed_links(self.collection.links)
-        packed = links.link_columns(graph, ranks) if graph and len(graph.sources) else {}
+        packable = links.link_columns(graph, ranks) if graph and len(graph.sources) else {}
 
         terms, term_ids = _merged_vocabulary(stores)
         df, cf = np.zeros(len(terms), np.int64), np.zeros(len(terms), np.int64)
         for store, ids in zip(stores, term_ids, strict=True):
             df[ids] += store["df"]
             cf[ids] += store["cf"]
-        packed.update(string_arrays("terms", terms), df=df, cf=cf, ranks=ranks)
+        packable.update(string_arrays("terms", terms), df=df, cf=cf, ranks=ranks)
         text, offsets = string_parts(self.docnos)
-        packed["docnos.sizes"] = np.diff(offsets).astype(np.int32)
+        packable["docnos.sizes"] = np.diff(offsets).astype(np.int32)
         mapped = {"docnos.text": text} | {f"term_ids.{number}": ids for number, ids in enumerate(term_ids)}
         header = {
             "files": [store.path.name for store in stores],
@@ -113,14 +116,14 @@ class Catalog:
             "options": asdict(self.collection.options),
             "notices": self.notices,
         }
-        write_store(path, header, mapped, packed)
+        room = _SHARE_OF_TEXT * sum(store.header["text_bytes"] for store in stores)
+        write_store(path, header, mapped, packable, room)
 
 
 def _merged_vocabulary(stores: Sequence[Store]) -> tuple[pa.Array, list[Ints]]:
     """All terms in sorted order, so that their ids do not depend on how the collection was cut."""
-    encoded = pa.chunked_array([store.strings("terms") for store in stores]).dictionary_encode()
-    terms = encoded.chunk(0).dictionary
-    order = to_numpy(pc.sort_indices(terms))
+    terms, places = distinct([store.strings("terms") for store in stores])
+    order = sorted_order(terms)
     ids = np.empty(len(terms), np.int32)
     ids[order] = np.arange(len(terms))
-    return take(terms, order), [ids[to_numpy(chunk.indices)] for chunk in encoded.chunks]
+    return take(terms, order), [ids[own] for own in places]

@@ -15,11 +15,14 @@ from featmatrix.index import loops
 from featmatrix.index.store import Store, string_arrays, write_store
 from featmatrix.text.analysis import STOPPED, Analyzer
 from featmatrix.text.scanner import scan
+from featmatrix.text.vocabulary import distinct
 
 MAX_DOCUMENTS = 1 << 16
 TEXT = "text"
 """The default field: these two together."""
 TEXT_FIELDS = (TITLE, BODY)
+_SHARE_OF_TEXT = 0.7
+"""With the catalog's, it keeps the index smaller than the text."""
 
 
 class Vectors(NamedTuple):
@@ -95,11 +98,12 @@ def write_segment(path: Path, batches: Sequence[Batch], analyzer: Analyzer, abou
     span_cells = np.concatenate([[], *(spans.documents + first for spans, first in sources)])
     offsets = span_offsets[np.searchsorted(span_cells, np.arange(len(fields) * size + 1))].astype(np.int32)
 
-    stems = strings([STOPPED, *analyzer.stems(words)]).dictionary_encode()
-    word_terms, vocabulary = to_numpy(stems.indices)[1:], len(stems.dictionary)
-    narrow, wide = np.empty(len(codes), np.uint16), np.zeros(len(codes) + 1, np.int32)
+    terms, (_, word_terms) = distinct([strings([STOPPED]), analyzer.stem_column(words)])
+    vocabulary = len(terms)
+    narrow, wide = np.empty(len(codes), np.uint16), np.empty(len(codes) + 1, np.int32)
     wide_offsets, lengths = np.zeros_like(offsets), np.empty_like(offsets[1:])
     wide_count = loops.pack(codes, offsets, word_terms, narrow, wide, wide_offsets, lengths)
+    wide[wide_count] = 0  # A reader looks one ahead.
     mapped: dict[str, Array] = {"narrow": narrow, "wide": wide[: wide_count + 1], "offsets": offsets}
     mapped["wide_offsets"] = wide_offsets if wide_count else wide_offsets[:0]
 
@@ -108,15 +112,17 @@ def write_segment(path: Path, batches: Sequence[Batch], analyzer: Analyzer, abou
     starts, ends = offsets[cells].astype(np.int64), offsets[cells + 1].astype(np.int64)
     postings, frequencies = _postings(count_terms(codes, starts, ends, size, vocabulary), vocabulary)
 
-    packed = (
+    packable = (
         {"lengths": lengths, "word_terms": word_terms}
         | frequencies
         | _columns(batches)
         | _links(batches, bases)
     )
-    packed |= string_arrays("words", strings(words)) | string_arrays("terms", stems.dictionary)
+    packable |= string_arrays("words", words) | string_arrays("terms", terms)
     totals = dict(zip(fields, lengths.reshape(len(fields), size).sum(axis=1).tolist(), strict=True))
-    write_store(path, {"size": size, "fields": totals, **about}, mapped | postings, packed)
+    text_bytes = sum(batch.size for batch in batches)
+    header = {"size": size, "fields": totals, "text_bytes": text_bytes, **about}
+    write_store(path, header, mapped | postings, packable, _SHARE_OF_TEXT * text_bytes)
 
 
 class Segment:

@@ -1,4 +1,4 @@
-"""The index's files: named arrays behind a JSON header. Large arrays are mapped, and vocabularies are packed."""
+"""The index's files: named arrays behind a JSON header. They are mapped, or packed where room is short."""
 
 import json
 import struct
@@ -28,11 +28,18 @@ def string_arrays(name: str, column: pa.Array) -> dict[str, Array]:
 
 
 def write_store(
-    path: Path, header: Mapping[str, Any], mapped: Mapping[str, Array], packed: Mapping[str, Array]
+    path: Path,
+    header: Mapping[str, Any],
+    mapped: Mapping[str, Array],
+    packable: Mapping[str, Array],
+    room: float,
 ) -> None:
+    """Packing costs time at every use, so it is done only if the file would be larger than `room`."""
+    arrays = {**mapped, **packable}
+    packed = packable if sum(array.nbytes for array in arrays.values()) > room else {}
     places, position, checksum = {}, 0, 0
     with staged(durable=False) as staging, staging.open(path) as file:
-        for name, array in {**mapped, **packed}.items():
+        for name, array in arrays.items():
             data = np.ascontiguousarray(array).view(np.uint8).data
             if name in packed:
                 data = pa.compress(data, _CODEC, asbytes=True)

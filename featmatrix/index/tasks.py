@@ -117,7 +117,8 @@ def share_out(parts: list[Part], jobs: int) -> list[tuple[Part, ...]]:
     """Groups of about a segment's worth, in a number that keeps all the workers busy to the end."""
     weights = np.array([part.weight + 1000 for part in parts])
     total = int(weights.sum())
-    tasks = math.ceil(total / (1.2 * SEGMENT_BYTES))
+    # In a short job, smaller tasks finish more evenly, and touch less fresh memory.
+    tasks = max(math.ceil(total / (1.2 * SEGMENT_BYTES)), min(6 * jobs, total // (SEGMENT_BYTES // 2)))
     tasks = max(min(math.ceil(tasks / jobs) * jobs, total // (SEGMENT_BYTES // 6)), 1)
     groups: dict[int, list[Part]] = {}
     for part, middle in zip(parts, np.cumsum(weights) - weights / 2, strict=True):

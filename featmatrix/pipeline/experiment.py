@@ -79,10 +79,12 @@ def _checked(table: Mapping[str, Any], kinds: Mapping[str, Any], path: Path) -> 
 
 
 def read_experiment(path: Path) -> dict[str, Any]:
+    text = read_text(path, 1 << 20)
     try:
-        return _checked(tomllib.loads(read_text(path, 1 << 20) + "\n"), _KEYS, path)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = tomllib.loads(text + "\n")
+    except (ValueError, RecursionError) as error:
         raise InputError(f"this is not valid TOML: {error}", path) from None
+    return _checked(table, _KEYS, path)
 
 
 def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:

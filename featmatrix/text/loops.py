@@ -8,22 +8,19 @@ from featmatrix.compiled import U, eight_bytes, loop, step
 SPACE, PUNCTUATION = 0, 1
 SLOT_BYTES = 12
 """A slot of the table holds this many of a word's bytes, so most look-ups touch nothing else."""
-SCRATCH_PADDING = 16
+PADDING = 16
+"""The scratch arrays and the spelling are read and written a little past their contents."""
 TABLE_FULL = -1
 
-FOLDED = np.array(
-    [
-        byte
-        if byte > 127
-        else ord(chr(byte).lower())
-        if chr(byte).isalnum()
-        else int(not chr(byte).isspace())
-        for byte in range(256)
-    ],
-    np.uint8,
-)
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
 _MIXER = -7046029254386353131
+_WORDS_AHEAD = 256
+_EACH_BYTE, _GATHER_BITS = 0x0101010101010101, 0x0102040810204080
+_SET_BITS = np.array(
+    [sorted(range(8), key=lambda bit: not bits >> bit & 1) for bits in range(256)], np.int32
+).ravel()
+"""For each byte, eight places: those of its set bits first."""
+_BIT_COUNTS = np.array([bits.bit_count() for bits in range(256)], np.uint8)
 
 
 @step
@@ -34,11 +31,93 @@ def _bytes_at(array: Bytes, start: int, count: int) -> int:
 
 
 @step
-def _same_tail(folded: Bytes, start: int, length: int, spelling: Bytes, stored: int) -> bool:
-    for i in range(SLOT_BYTES, length):
-        if spelling[stored + i] != folded[start + i]:
-            return False
-    return bool(spelling[stored + length] == 10)
+def _times(one: int, other: int) -> int:
+    """The low 64 bits of the product. A signed one that overflows is undefined."""
+    return int(np.int64(U(one) * U(other)))
+
+
+@step
+def _same_tail(
+    folded: Bytes, start: int, length: int, spelling: Bytes, spelling_starts: Longs, word: int
+) -> bool:
+    stored = spelling_starts[U(word)]
+    is_same = bool(spelling_starts[U(word + 1)] - stored == length)
+    for at in range(SLOT_BYTES, length * is_same, 8):
+        count = min(length - at, 8)
+        is_same &= _bytes_at(spelling, stored + at, count) == _bytes_at(folded, start + at, count)
+    return is_same
+
+
+@step
+def _fold(source: Bytes, folded: Bytes) -> None:
+    """Words in lower case, and the rest as SPACE or PUNCTUATION. Comparisons run on vectors; a table would not."""
+    for i in range(len(source)):
+        byte = source[i]
+        lower = np.uint8(byte | 32)
+        is_letter = np.uint8(lower - ord("a")) < 26
+        is_kept = (np.uint8(byte - ord("0")) < 10) | (byte > 127)
+        is_space = (np.uint8(byte - 9) < 5) | (np.uint8(byte - 28) < 5)
+        folded[i] = lower if is_letter else byte if is_kept else np.uint8(not is_space)
+    for i in range(8):
+        folded[U(len(source) + i)] = SPACE
+
+
+@step
+def _find_edges(folded: Bytes, size: int, edges: Ints) -> int:
+    """Where words start and end, eight bytes at a time and with no branch to mispredict."""
+    count = was_word = 0
+    for at in range(0, size + 1, 8):
+        high_halves = _bytes_at(folded, at, 8) >> 4 & 15 * _EACH_BYTE
+        in_word = _times((high_halves + 15 * _EACH_BYTE) >> 4 & _EACH_BYTE, _GATHER_BITS) >> 56 & 255
+        changes, was_word = (in_word ^ (in_word << 1 | was_word)) & 255, in_word >> 7
+        for i in range(8):
+            edges[U(count + i)] = np.int32(at) + _SET_BITS[U(8 * changes + i)]
+        count += int(_BIT_COUNTS[U(changes)])
+    return count
+
+
+@step
+def _is_joined(folded: Bytes, gap: int, start: int) -> bool:
+    """Whether there is only punctuation from `gap` to `start`."""
+    while start - gap > 8 and _bytes_at(folded, gap, 8) == _EACH_BYTE:
+        gap += 8
+    count = min(start - gap, 8)
+    return bool(_bytes_at(folded, gap, count) == _EACH_BYTE & _LOW_BYTES[U(count)])
+
+
+@step
+def _key(folded: Bytes, start: int, length: int) -> tuple[int, int, int]:
+    """A word's first eight bytes, the rest of those that a slot holds, and a hash of both."""
+    head = _bytes_at(folded, start, min(length, 8)) | (length == 0)  # 0 marks a free slot.
+    neck = _bytes_at(folded, start + 8, min(max(length - 8, 0), SLOT_BYTES - 8))
+    return head, neck, _times(head ^ (head >> 29) ^ (neck << 20), _MIXER)
+
+
+@step
+def _number_of(
+    folded: Bytes, start: int, length: int, table: Longs, spelling: Bytes, spelling_starts: Longs, new: int
+) -> int:
+    """The word's number. One that the table lacks is entered as `new`."""
+    head, neck, mixed = _key(folded, start, length)
+    for at in range(SLOT_BYTES, length, 8):
+        mixed = _times(mixed ^ (mixed >> 29) ^ _bytes_at(folded, start + at, min(length - at, 8)), _MIXER)
+    slot = mixed >> 36
+    while True:
+        slot &= len(table) // 2 - 1
+        held, rest = table[U(2 * slot)], table[U(2 * slot + 1)]
+        if held == 0:
+            break
+        if held == head and rest & 0xFFFFFFFF == neck:
+            word = int(rest >> 32)
+            if length < SLOT_BYTES or _same_tail(folded, start, length, spelling, spelling_starts, word):
+                return word
+        slot += 1
+    table[U(2 * slot)], table[U(2 * slot + 1)] = head, new << 32 | neck
+    stored = spelling_starts[U(new)]
+    for i in range(length):
+        spelling[U(stored + i)] = folded[U(start + i)]
+    spelling_starts[U(new + 1)] = stored + length
+    return new
 
 
 @loop
@@ -48,6 +127,7 @@ def scan(
     ends: Longs,
     folded: Out[Bytes],
     edges: Out[Ints],
+    missed: Out[Ints],
     table: Out[Longs],
     spelling: Out[Bytes],
     spelling_starts: Out[Longs],
@@ -56,82 +136,91 @@ def scan(
     code_ends: Out[Longs],
 ) -> int:
     """Write `2 × word number + joined` for each raw word of each span. Returns the new word count."""
-    slot_mask = len(table) // 2 - 1
-    written = 0
+    slot_mask, written = len(table) // 2 - 1, 0
     for span in range(len(starts)):
-        source = text[starts[span] : ends[span]]
-        edge_count, was_word = 0, False
-        for i in range(len(source)):
-            byte = FOLDED[source[i]]
-            folded[i] = byte
-            edges[U(edge_count)] = i
-            is_word = byte > PUNCTUATION
-            edge_count += is_word != was_word
-            was_word = is_word
-        edges[edge_count] = len(source)
-
-        previous_end = -1
-        for edge in range(0, edge_count, 2):
-            start, end = int(edges[U(edge)]), int(edges[U(edge + 1)])
-            length = end - start
-            head = _bytes_at(folded, start, min(length, 8))
-            neck = _bytes_at(folded, start + 8, min(max(length - 8, 0), SLOT_BYTES - 8))
-            mixed = (head ^ (head >> 29) ^ (neck << 20)) * _MIXER
-            for i in range(SLOT_BYTES, length):
-                mixed = (mixed ^ (mixed >> 29) ^ folded[start + i]) * _MIXER
-            slot = (mixed >> 36) & slot_mask
-            while True:
-                held, rest = table[U(2 * slot)], table[U(2 * slot + 1)]
-                word = rest >> 32
-                if held == head and rest & 0xFFFFFFFF == neck:
-                    if length < SLOT_BYTES or _same_tail(
-                        folded, start, length, spelling, spelling_starts[word]
-                    ):
-                        break
-                elif held == 0:
-                    word = word_count
-                    word_count += 1
-                    if word_count >= len(spelling_starts):
-                        return TABLE_FULL
-                    table[2 * slot], table[2 * slot + 1] = head, word << 32 | neck
-                    stored = spelling_starts[word]
-                    for i in range(length):
-                        spelling[stored + i] = folded[start + i]
-                    spelling[stored + length] = 10
-                    spelling_starts[word + 1] = stored + length + 1
-                    break
-                slot = (slot + 1) & slot_mask
-
-            before = start - 1
-            while before >= 0 and folded[U(before)] == PUNCTUATION:
-                before -= 1
-            codes[U(written)] = 2 * word + (previous_end > before >= 0)
-            written += 1
-            previous_end = end
+        _fold(text[starts[span] : ends[span]], folded)
+        tokens = _find_edges(folded, ends[span] - starts[span], edges) // 2
+        # Most words are in the first slot tried. Nothing here waits for the table, so its loads overlap.
+        misses = gap = 0
+        for token in range(tokens):
+            start, end = int(edges[U(2 * token)]), int(edges[U(2 * token + 1)])
+            head, neck, mixed = _key(folded, start, end - start)
+            slot = mixed >> 36 & slot_mask
+            held, rest = table[U(2 * slot)], table[U(2 * slot + 1)]
+            codes[U(written + token)] = 2 * (rest >> 32) + (_is_joined(folded, gap, start) & (token > 0))
+            missed[U(misses)], gap = token, end
+            misses += (held != head) | (rest & 0xFFFFFFFF != neck) | (end - start >= SLOT_BYTES)
+        for token in missed[:misses]:
+            if word_count + 1 >= len(spelling_starts):
+                return TABLE_FULL
+            start, end = int(edges[U(2 * token)]), int(edges[U(2 * token + 1)])
+            word = _number_of(folded, start, end - start, table, spelling, spelling_starts, word_count)
+            word_count += word == word_count
+            codes[U(written + token)] = 2 * word + (codes[U(written + token)] & 1)
+        written += tokens
         code_ends[span] = written
     return word_count
+
+
+@loop
+def number_words(
+    text: Bytes,
+    offsets: Longs,
+    table: Out[Longs],
+    spelling: Out[Bytes],
+    spelling_starts: Out[Longs],
+    word_count: int,
+    numbers: Out[Ints],
+) -> int:
+    """Write each word's number. Returns the new word count."""
+    for block in range(0, len(numbers), _WORDS_AHEAD):
+        last = min(block + _WORDS_AHEAD, len(numbers))
+        for i in range(block, last):  # Only to bring the slots into the cache, many at a time.
+            mixed = _key(text, offsets[i], offsets[i + 1] - offsets[i])[2]
+            numbers[i] = table[U(2 * (mixed >> 36 & len(table) // 2 - 1))]
+        for i in range(block, last):
+            start, length = offsets[i], offsets[i + 1] - offsets[i]
+            numbers[i] = _number_of(text, start, length, table, spelling, spelling_starts, word_count)
+            word_count += numbers[i] == word_count
+    return word_count
+
+
+@loop
+def total_size(codes: Ints, sizes: Ints) -> int:
+    total = 0
+    for code in codes:
+        total += sizes[U(code >> 1)]
+    return total
 
 
 @loop
 def expand(
     raw_codes: Ints,
     raw_ends: Longs,
+    plain_codes: Ints,
     piece_offsets: Longs,
     pieces: Ints,
     codes: Out[Ints],
     code_ends: Out[Longs],
 ) -> int:
-    """Replace each raw word by the words that it holds: its pieces, but for the mock ones at either end."""
+    """Replace each raw word by the words that it holds.
+
+    That is its plain code or, where that is `~n`, the pieces of group n but for the mock ones at either end.
+    """
     written, start = 0, 0
     for span in range(len(raw_ends)):
         may_join = 0
         for raw_code in raw_codes[start : raw_ends[span]]:
-            last = piece_offsets[U((raw_code >> 1) + 1)] - 1
+            plain = plain_codes[U(raw_code >> 1)]
             may_join &= raw_code
-            for piece in range(piece_offsets[U(raw_code >> 1)] + 1, last):
+            if plain >= 0:
+                codes[U(written)] = plain | may_join
+                written, may_join = written + 1, 1
+                continue
+            last = piece_offsets[U(~plain + 1)] - 1
+            for piece in range(piece_offsets[U(~plain)] + 1, last):
                 codes[U(written)] = pieces[U(piece)] & (~1 | may_join)
-                written += 1
-                may_join = 1
+                written, may_join = written + 1, 1
             may_join &= pieces[U(last)]
         start = raw_ends[span]
         code_ends[span] = written

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -65,13 +65,18 @@ def _in_bigrams(codes: Array) -> Array:
     return written
 
 
+def _in_form(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Line by line, since most lines need no change, and that is quick to tell."""
+    return "\n".join(map(partial(unicodedata.normalize, form), text.split("\n")))
+
+
 def normalised(text: str) -> str:
     """The text in a form whose words an ASCII-minded scanner finds. Lines stay lines."""
     if text.isascii():
         return text.lower()
     # Symbols go before normalisation too, which would make letters of ™ and the like.
-    folded = unicodedata.normalize("NFKC", _text(_classified(text))).casefold().replace("i\u0307", "i")
-    return _text(_in_bigrams(_classified(unicodedata.normalize("NFC", folded))))
+    folded = _in_form("NFKC", _text(_classified(text))).casefold().replace("i\u0307", "i")
+    return _text(_in_bigrams(_classified(_in_form("NFC", folded))))
 
 
 def words(text: str) -> list[Word]:

@@ -37,6 +37,7 @@ def test_paths_are_relative_to_the_file_and_flags_override_it(cli, tmp_path):
         ('depth = "ten"', "must be a whole number"),
         ("[ablate]\nadds = []", "did you mean 'add'"),
         ("\ndepth = ", "line 2"),
+        pytest.param("depth = " + "9" * 5000, "not valid TOML", id="endless number"),
     ],
 )
 def test_bad_files_are_refused_before_any_work(cli, tmp_path, text, cause):

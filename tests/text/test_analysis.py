@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 
 import featmatrix
 from featmatrix.errors import InputError
+from featmatrix.formats.columns import strings
 from featmatrix.text.analysis import Analyzer, stop_list
-from featmatrix.text.scanner import MOST_WORDS_A_BYTE, scan
-from featmatrix.text.words import normalised, words
+from featmatrix.text.scanner import scan
+from featmatrix.text.vocabulary import distinct, sorted_order
+from featmatrix.text.words import words
 
 AWKWARD = "aB1 \n-.'é\u0301ß\xa0’—™\xad\u200b河里水カ한İﬁ①\ufe0f\0"
 
@@ -17,7 +19,8 @@ def scanned(texts):
     ends = np.cumsum([len(one) for one in data])
     found = scan([(np.frombuffer(b"".join(data), np.uint8), np.append(0, ends[:-1]), ends)])
     assert len(set(found.words)) == len(found.words)
-    tokens = [(found.words[code >> 1], bool(code & 1)) for code in found.codes]
+    spelled = found.words.to_pylist()
+    tokens = [(spelled[code >> 1], bool(code & 1)) for code in found.codes]
     return [tokens[start:end] for start, end in zip(found.offsets, found.offsets[1:], strict=False)]
 
 
@@ -70,8 +73,37 @@ def test_stop_lists():
     assert stop_list("The, of # why\ndon't | note\nwell-known\n") == {"the", "of", "don", "t"}
 
 
-def test_no_character_makes_more_words_than_the_scanner_has_room_for():
-    characters = [chr(code) for code in range(128, 0x110000) if not 0xD800 <= code < 0xE000]
-    lines = normalised("\n".join(character * 2 for character in characters)).split("\n")
-    for character, line in zip(characters, lines, strict=True):
-        assert len(line.replace(".", " ").split()) < MOST_WORDS_A_BYTE * 2 * len(character.encode())
+def test_text_with_more_words_than_prose_has():
+    texts = ["a b c " * 5000, "\ufdfa" * 300, "x" * 30 + "." * 20 + "y" + "." * 8 + " ." + "z"]
+    assert scanned(texts) == [words(text) for text in texts]
+
+
+def test_every_ascii_character_at_every_place_of_a_block():
+    texts = [f"{'a' * place}{chr(code)}b" for code in range(128) for place in range(10)]
+    assert scanned(texts) == [words(text) for text in texts]
+
+
+WORD_LISTS = st.lists(
+    st.text("abé", max_size=3).map(lambda end: "prefixed" * (len(end) % 3) + end), max_size=30
+)
+
+
+@given(WORD_LISTS, WORD_LISTS)
+def test_distinct_words_and_their_order(first, second):
+    found, places = distinct([strings(first), strings(second)])
+    expected = list(dict.fromkeys(first + second))
+    assert found.to_pylist() == expected
+    assert [expected[place] for own in places for place in own] == first + second
+    assert [expected[place] for place in sorted_order(found)] == sorted(expected)
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["the", "owls", "running", "s", "häuser", "v2", "skies"]), unique=True),
+        max_size=4,
+    )
+)
+def test_remembered_stems_are_those_of_the_analyzer_at_hand(vocabularies):
+    for analyzer in (Analyzer(), Analyzer("porter", frozenset()), Analyzer.of("german", None)):
+        for vocabulary in vocabularies:
+            assert analyzer.stem_column(strings(vocabulary)).to_pylist() == analyzer.stems(vocabulary)

@@ -115,24 +115,38 @@ def _xml_entity(text: Bytes, at: int, end: int) -> tuple[int, int]:
     return 0, past + 1
 
 
+@step
+def _moved(source: Bytes, start: int, end: int, text: Bytes, to: int) -> int:
+    for i in range((end - start) * (to != start)):
+        text[U(to + i)] = source[U(start + i)]
+    return to + end - start
+
+
 @loop
 def resolve_xml_entities(
-    text: Out[Bytes], spans: Longs, starts: Longs, ends: Out[Longs], has_others: Out[Bytes]
+    source: Bytes,
+    ampersands: Longs,
+    text: Out[Bytes],
+    starts: Longs,
+    ends: Out[Longs],
+    has_others: Out[Bytes],
 ) -> int:
-    """Shrink each span in place. One that holds a rarer entity too is only marked."""
-    for span in spans:
-        start, end = starts[span], ends[span]
-        for at in range(start, end):
-            if text[U(at)] == _AMPERSAND and _xml_entity(text, at, end)[0] == 0:
-                has_others[span] = 1
-        at = written = end if has_others[span] else start
-        while at < end:
-            character, past = int(text[U(at)]), at + 1
-            if character == _AMPERSAND:
-                character, past = _xml_entity(text, at, end)
-            text[U(written)] = character
+    """Shrink each span in `text`, a copy of the source. One that holds a rarer entity too is only marked."""
+    following = 0
+    for span in range(len(starts)):
+        at = written = starts[span]
+        end = ends[span]
+        while following < len(ampersands) and ampersands[following] < end:
+            place, following = ampersands[following], following + 1
+            if place < at:
+                continue
+            character, past = _xml_entity(source, place, end)
+            has_others[span] |= character == 0
+            written = _moved(source, at, place, text, written)
+            text[written] = character
             at, written = past, written + 1
-        ends[span] = written
+        if not has_others[span]:
+            ends[span] = _moved(source, at, end, text, written)
     return 0
 
 

@@ -59,9 +59,8 @@ def _character(entity: re.Match[str]) -> str:
 def _resolve_entities(text: Bytes, starts: Longs, ends: Longs) -> Bytes:
     """A copy of the text with the entities in its spans resolved. Spans shrink in place."""
     places = np.flatnonzero(text == ord("&"))
-    holding = np.flatnonzero(np.searchsorted(places, starts) < np.searchsorted(places, ends))
     resolved, has_others = text.copy(), np.zeros(len(starts), np.uint8)
-    loops.resolve_xml_entities(resolved, holding, starts, ends, has_others)
+    loops.resolve_xml_entities(text, places, resolved, starts, ends, has_others)
     for span in np.flatnonzero(has_others).tolist():
         start, end = int(starts[span]), int(ends[span])
         written = text[start:end].tobytes().decode(errors="surrogateescape")
