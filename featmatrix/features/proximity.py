@@ -95,17 +95,17 @@ def _trie(topics: Sequence[str]) -> tuple[Ints, list[list[int]]]:
 
 
 def _unbroken_tokens(scope: Scope, field: str, trie: Ints) -> Tokens:
-    parts, pieces, sizes = scope.index.parts_of(field), [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
-    for segment, documents in scope.index.by_segment(scope.documents, field):
-        cells, cell_sizes = segment.cells(documents, parts)
-        codes, ends = np.empty(cell_sizes.sum(), np.int32), np.empty(len(cells), np.int64)
+    parts, sizes = scope.index.parts_of(field), [np.zeros(0, np.int64)]
+    found = [(one, *one.cells(own, parts)) for one, own in scope.index.by_segment(scope.documents, field)]
+    tokens, written = np.empty(sum(int(own.sum()) for _, _, own in found), np.int32), 0
+    for segment, cells, cell_sizes in found:
+        codes, ends = tokens[written:], np.empty(len(cells), np.int64)
         segment.read(cells, codes, as_terms=False)
         spelling, starts = segment.words
         alone = np.full(len(starts) - 1, -1, np.int32)
-        written = loops.join_words(codes, offsets_of(cell_sizes), spelling, starts, trie, alone, codes, ends)
-        pieces.append(codes[:written])
+        written += loops.join_words(codes, offsets_of(cell_sizes), spelling, starts, trie, alone, codes, ends)
         sizes.append(np.diff(ends, prepend=0))
-    return Tokens(np.concatenate(pieces), offsets_of(np.concatenate(sizes)), len(parts))
+    return Tokens(tokens[:written], offsets_of(np.concatenate(sizes)), len(parts))
 
 
 @feature(LOWER)

@@ -72,9 +72,12 @@ def _is_whole(path: Path, workers: Workers) -> bool:
 
 def _groups(parts: list[Part], blank: Task, jobs: int) -> list[tuple[Part, ...]]:
     """Keep each earlier task whose parts are all unchanged, so that only what is new is indexed."""
+    earlier = sorted(blank.folder.glob(f"*.0{SUFFIX}"))
+    if not earlier:
+        return share_out(parts, jobs)
     left = {digest(blank.settings_key, part): part for part in parts}
     groups = []
-    for path in sorted(blank.folder.glob(f"*.0{SUFFIX}")):
+    for path in earlier:
         keys = (segment := intact(path)) and segment.header.get("parts")
         if keys and all(key in left for key in keys):
             groups.append(tuple(left.pop(key) for key in keys))

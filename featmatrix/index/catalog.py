@@ -21,7 +21,7 @@ from featmatrix.index.segment import Segment, write_segment
 from featmatrix.index.store import Store, string_arrays, write_store
 from featmatrix.index.tasks import Task, run_task
 from featmatrix.text.analysis import Analyzer
-from featmatrix.text.vocabulary import distinct, sorted_order
+from featmatrix.text.vocabulary import Vocabulary, sorted_order
 from featmatrix.workers import Workers
 
 _SHARE_OF_TEXT = 0.15
@@ -57,10 +57,12 @@ class Catalog:
 
     def _run(self, tasks: list[Task]) -> None:
         load_loops()
-        names = list(replace(self.workers, may_fork=True).map(run_task, tasks, "Indexing"))
-        self.tasks = tasks
-        self.task_of = [number for number, own in enumerate(names) for _ in own]
-        stores = [Store(tasks[0].folder / name) for own in names for name in own]
+        self.tasks, self.task_of, stores = tasks, list[int](), list[Store]()
+        self.vocabulary, self.term_places = Vocabulary(0, 0), list[Ints]()
+        for number, names in enumerate(replace(self.workers, may_fork=True).map(run_task, tasks, "Indexing")):
+            for name in names:  # While later tasks still run.
+                stores.append(self._with_terms(tasks[0].folder / name))
+                self.task_of.append(number)
         self.bases = offsets_of([store.header["size"] for store in stores])
         no_terms = np.zeros(0, np.int32)
         self.segments = [
@@ -69,6 +71,12 @@ class Catalog:
         docnos = pa.concat_arrays([segment.column(DOCNO) for segment in self.segments])
         self.order: Ints = to_numpy(pc.sort_indices(docnos)).astype(np.int32)
         self.docnos = take(docnos, self.order)
+
+    def _with_terms(self, path: Path) -> Store:
+        """Open a segment, and add its terms to the collection's."""
+        store = Store(path)
+        self.term_places.append(self.vocabulary.numbers(store.strings("terms")))
+        return store
 
     def _listed_links(self, path: str) -> links.Graph:
         from featmatrix.formats.priors import read_edges
@@ -93,12 +101,12 @@ class Catalog:
         graph, anchors = links.crawled(self.segments, self.order) or (None, None)
         if anchors and anchors.size:
             write_segment(path.with_suffix(".anchors"), [anchors], self.collection.analyzer, {})
-            stores.append(Store(path.with_suffix(".anchors")))
+            stores.append(self._with_terms(path.with_suffix(".anchors")))
         if self.collection.links:
             graph = self._listed_links(self.collection.links)
         packable = links.link_columns(graph, ranks) if graph and len(graph.sources) else {}
 
-        terms, term_ids = _merged_vocabulary(stores)
+        terms, term_ids = _sorted_terms(self.vocabulary.words, self.term_places)
         df, cf = np.zeros(len(terms), np.int64), np.zeros(len(terms), np.int64)
         for store, ids in zip(stores, term_ids, strict=True):
             df[ids] += store["df"]
@@ -120,9 +128,8 @@ class Catalog:
         write_store(path, header, mapped, packable, room)
 
 
-def _merged_vocabulary(stores: Sequence[Store]) -> tuple[pa.Array, list[Ints]]:
+def _sorted_terms(terms: pa.Array, places: Sequence[Ints]) -> tuple[pa.Array, list[Ints]]:
     """All terms in sorted order, so that their ids do not depend on how the collection was cut."""
-    terms, places = distinct([store.strings("terms") for store in stores])
     order = sorted_order(terms)
     ids = np.empty(len(terms), np.int32)
     ids[order] = np.arange(len(terms))

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from featmatrix.arrays import Array, Bytes, Ints, Longs, offsets_of
-from featmatrix.formats.columns import string_parts, strings, strings_from, to_numpy
+from featmatrix.formats.columns import strings, strings_from, to_numpy
 from featmatrix.formats.documents.batch import ADDRESS, BODY, DOCNO, TITLE, Batch
 from featmatrix.index import loops
 from featmatrix.index.store import Store, string_arrays, write_store
-from featmatrix.text.analysis import STOPPED, Analyzer
+from featmatrix.text.analysis import Analyzer
 from featmatrix.text.scanner import scan
-from featmatrix.text.vocabulary import distinct
+from featmatrix.text.terms import terms_of
 
 MAX_DOCUMENTS = 1 << 16
 TEXT = "text"
@@ -98,7 +98,7 @@ def write_segment(path: Path, batches: Sequence[Batch], analyzer: Analyzer, abou
     span_cells = np.concatenate([[], *(spans.documents + first for spans, first in sources)])
     offsets = span_offsets[np.searchsorted(span_cells, np.arange(len(fields) * size + 1))].astype(np.int32)
 
-    terms, (_, word_terms) = distinct([strings([STOPPED]), analyzer.stem_column(words)])
+    terms, word_terms = terms_of(words, analyzer)
     vocabulary = len(terms)
     narrow, wide = np.empty(len(codes), np.uint16), np.empty(len(codes) + 1, np.int32)
     wide_offsets, lengths = np.zeros_like(offsets), np.empty_like(offsets[1:])
@@ -142,7 +142,7 @@ class Segment:
 
     @property
     def words(self) -> tuple[Bytes, Longs]:
-        return string_parts(self.store.strings("words"))
+        return self.store["words.text"], offsets_of(self.store["words.sizes"])
 
     def lengths(self, field: str) -> Ints:
         if field not in self.fields:

@@ -134,7 +134,6 @@ class SequentialByField(_FieldWeighted):
 
 
 @SCORERS.register("sdm_ngrams")
-@dataclass(frozen=True, kw_only=True)
 class NgramsByField(_FieldWeighted):
     """RMIT's n-gram form: the terms by field, with pairs and triples in both body and title."""
 

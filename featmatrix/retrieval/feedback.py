@@ -73,7 +73,6 @@ def term_counts(index: Index, field: str, ranking: Ranking) -> tuple[Weighted, L
     return Weighted(offsets, counts.astype(float), terms), places
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Feedback(OverBase):
     @abstractmethod
     def expansions(self, searcher: Searcher, topics: Sequence[str]) -> list[Bag]: ...

@@ -59,7 +59,6 @@ def _in_field(index: Index, field: str, bags: Sequence[Bag]) -> list[Bag]:
     return [{term: weight for term, weight in bag.items() if cf[term]} for bag in bags]
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Likelihood(Scorer):
     @property
     def is_log_likelihood(self) -> bool:
@@ -67,7 +66,6 @@ class _Likelihood(Scorer):
 
 
 @SCORERS.register("lm_laplace")
-@dataclass(frozen=True, kw_only=True)
 class Laplace(_Likelihood, BagOfWords):
     """The topic's log-likelihood with add-one smoothing: Σ ln((tf + 1) / (dl + V))."""
 

@@ -100,7 +100,6 @@ class Counts:
         return np.repeat(by_term, self._sizes)
 
 
-@dataclass(frozen=True, kw_only=True)
 class BagOfWords(Scorer):
     """A sum, over the topic's terms that a document holds, of a formula of their counts."""
 

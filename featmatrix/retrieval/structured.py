@@ -157,7 +157,6 @@ class _Compiler:
         return query
 
 
-@dataclass(frozen=True, kw_only=True)
 class Structured(Dirichlet):
     """A scorer that only says which structured query a topic stands for."""
 

@@ -54,7 +54,6 @@ def tfidf_weights(scope: Scope, field: str) -> tuple[Floats, Floats]:
 
 
 @SCORERS.register("okapi_tf")
-@dataclass(frozen=True, kw_only=True)
 class OkapiTf(BagOfWords):
     """Term frequency, saturated and normalised by length: tf / (tf + 0.5 + 1.5·dl/avdl)."""
 
@@ -63,7 +62,6 @@ class OkapiTf(BagOfWords):
 
 
 @SCORERS.register("tfidf")
-@dataclass(frozen=True, kw_only=True)
 class TfIdf(OkapiTf):
     """`okapi_tf` times ln(N/df)."""
 
@@ -108,7 +106,6 @@ class _Bm25Variants(Scorer):
 
 
 @SCORERS.register("bm25")
-@dataclass(frozen=True, kw_only=True)
 class Bm25(_Bm25Variants, BagOfWords):
     """BM25 in Lucene's form, whose IDF is positive; k1 is 1.2. `variant=okapi` is rank_bm25's (k1 1.5);
     `terrier` and `course` are the forms of Terrier and of Northeastern's CS6200."""
@@ -215,7 +212,6 @@ class Bm25F(_Bm25Variants):
 
 
 @SCORERS.register("cosine")
-@dataclass(frozen=True, kw_only=True)
 class Cosine(BagOfWords):
     """The cosine between topic and document, both weighted (1 + ln tf)·ln(N/df)."""
 
@@ -238,7 +234,6 @@ class Cosine(BagOfWords):
         return floats(weights / c.scope.remember(("norms", c.field), norms)[c.documents])
 
 
-@dataclass(frozen=True, kw_only=True)
 class _DivergenceFromRandomness(BagOfWords):
     def term_weights(self, counts: Bag) -> Bag:
         return relative_to_largest(counts)
@@ -257,7 +252,6 @@ class Pl2(_DivergenceFromRandomness):
 
 
 @SCORERS.register("dph")
-@dataclass(frozen=True, kw_only=True)
 class Dph(_DivergenceFromRandomness):
     """The hypergeometric divergence from randomness, which has no parameter, as in Terrier."""
 

@@ -1,7 +1,5 @@
 """The distinct words among many, several times sooner than Arrow finds and sorts them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +12,7 @@ from featmatrix.text import loops
 class Vocabulary:
     """Numbers words as they first appear. Memory that stays untouched costs nothing."""
 
-    def __init__(self, words: int = 0, size: int = 0):
+    def __init__(self, words: int, size: int):
         self._make_room(words, size)
 
     def _make_room(self, words: int, size: int) -> None:
@@ -41,19 +39,12 @@ class Vocabulary:
         text, offsets = string_parts(words)
         if not self.has_room(len(words), len(text)):
             known = self.words
-            self._make_room(3 * (len(known) + len(words)) // 2, 4 * (known.nbytes + len(text)))
+            self._make_room(2 * len(known) + 4 * len(words), 4 * (known.nbytes + len(text)))
             self.numbers(known)
         numbers = np.empty(len(words), np.int32)
         padded = np.append(text, np.zeros(loops.PADDING, np.uint8))
         self.size = loops.number_words(padded, offsets, *self.state, numbers)
         return numbers
-
-
-def distinct(columns: Sequence[pa.Array]) -> tuple[pa.Array, list[Ints]]:
-    """The words in the order in which they first appear, and each column's places among them."""
-    vocabulary = Vocabulary()
-    places = list(map(vocabulary.numbers, columns))
-    return vocabulary.words, places
 
 
 def sorted_order(words: pa.Array) -> Longs:

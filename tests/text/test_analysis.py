@@ -8,7 +8,8 @@ from featmatrix.errors import InputError
 from featmatrix.formats.columns import strings
 from featmatrix.text.analysis import Analyzer, stop_list
 from featmatrix.text.scanner import scan
-from featmatrix.text.vocabulary import distinct, sorted_order
+from featmatrix.text.terms import terms_of
+from featmatrix.text.vocabulary import Vocabulary, sorted_order
 from featmatrix.text.words import words
 
 AWKWARD = "aB1 \n-.'é\u0301ß\xa0’—™\xad\u200b河里水カ한İﬁ①\ufe0f\0"
@@ -90,7 +91,9 @@ WORD_LISTS = st.lists(
 
 @given(WORD_LISTS, WORD_LISTS)
 def test_distinct_words_and_their_order(first, second):
-    found, places = distinct([strings(first), strings(second)])
+    vocabulary = Vocabulary(0, 0)
+    places = [vocabulary.numbers(strings(own)) for own in (first, second)]
+    found = vocabulary.words
     expected = list(dict.fromkeys(first + second))
     assert found.to_pylist() == expected
     assert [expected[place] for own in places for place in own] == first + second
@@ -106,4 +109,6 @@ def test_distinct_words_and_their_order(first, second):
 def test_remembered_stems_are_those_of_the_analyzer_at_hand(vocabularies):
     for analyzer in (Analyzer(), Analyzer("porter", frozenset()), Analyzer.of("german", None)):
         for vocabulary in vocabularies:
-            assert analyzer.stem_column(strings(vocabulary)).to_pylist() == analyzer.stems(vocabulary)
+            terms, places = terms_of(strings(vocabulary), analyzer)
+            assert terms.to_pylist() == list(dict.fromkeys(["", *analyzer.stems(vocabulary)]))
+            assert [terms[place].as_py() for place in places] == analyzer.stems(vocabulary)
