@@ -1,4 +1,4 @@
-"""Each command and verb, feature family and input format, on a small and a large collection of real text."""
+"""Each command and verb, feature family and input format, on small and large real text, beside a peer."""
 
 import csv
 import gzip
@@ -18,7 +18,12 @@ import featmatrix
 from featmatrix.features.columns import FEATURES, SCORERS
 
 sys.path.append(str(HERE / "peers"))
+from html import escape
+
 import trec_files
+
+from featmatrix.formats.qrels_sources import read_qrels
+from featmatrix.formats.topics import read_topics
 
 
 def seconds(job):
@@ -27,50 +32,125 @@ def seconds(job):
     return time.perf_counter() - start
 
 
+def plain_cacm():
+    """CACM in the simple forms that the peers read."""
+    folder, sources = WORK / "cacm", files(COLLECTIONS["CACM"])
+    (folder / "docs").mkdir(parents=True, exist_ok=True)
+    index, qrels = featmatrix.Index(sources[0]), read_qrels(sources[2])
+    (folder / "docs" / "all").write_text(
+        "".join(
+            f"<DOC><DOCNO>{docno}</DOCNO><HEAD>{escape(own.get('title', ''))}</HEAD>"
+            f"<TEXT>{escape(own.get('body', ''))}</TEXT></DOC>\n"
+            for docno, own in index.documents(index.sorted_docnos.to_pylist()).items()
+        )
+    )
+    topics = read_topics(sources[1])
+    (folder / "topics.txt").write_text("".join(f"{int(qid)}.   {text}\n" for qid, text in topics.items()))
+    rows = qrels.to_frame().itertuples(index=False)
+    (folder / "qrels.txt").write_text("".join(f"{int(q)} 0 {int(d)} {label}\n" for q, d, label in rows))
+    return [folder / name for name in ("docs", "topics.txt", "qrels.txt")]
+
+
+def known_items(real):
+    """Each of the real text's 1,000 topics is judged to have the document that it came from."""
+    (qrels := real / "qrels.1000.txt").write_text("".join(f"{n + 1} 0 R{n} 1\n" for n in range(1000)))
+    return [real / "docs", real / "topics.1000.txt", qrels]
+
+
 def steps(collection, topics, qrels):
-    """For each step, the command's arguments and the same call from Python."""
+    """For each step: the command's arguments, the same call from Python, and the peer's name and command."""
     inputs, judged = ["--collection", collection, "--topics", topics], ["--qrels", qrels]
     own, runs = {"output": OURS}, [OURS / "runs" / f"{name}.run" for name in ("bm25", "pl2")]
-    model = OURS / "models" / "auto.json"
+    model, matrix = OURS / "models" / "auto.json", OURS / "matrix.parquet"
+    building = partial(featmatrix.build, collection, topics, qrels, candidates="bm25", **own)
+
+    def usual(tools, step, *arguments):
+        return tools, peer("usual_steps", step, THEIRS, *arguments)
+
     return {
-        "build": (
-            [*inputs, *judged, "--candidates", "bm25"],
-            lambda: featmatrix.build(collection, topics, qrels, candidates="bm25", **own),
+        "search": (
+            inputs,
+            partial(featmatrix.search, collection, topics, scorer="pl2", run=runs[1], **own),
+            usual("bm25s", "search", topics),
         ),
-        "index": (inputs[:2], lambda: featmatrix.Index(collection, **own)),
-        "train": ([], lambda: featmatrix.train(**own)),
-        "ablate": (["--add", "lsa"], lambda: featmatrix.ablate(add="lsa", **own)),
-        "rank": (["--model-file", model, *inputs], lambda: featmatrix.rank(model, collection, topics, **own)),
-        "search": (inputs, lambda: featmatrix.search(collection, topics, scorer="pl2", **own)),
         "sweep": (
             [*inputs, *judged, "--grid", "b=0.3,0.5,0.75"],
-            lambda: featmatrix.sweep(collection, topics, qrels, grid="b=0.3,0.5,0.75", **own),
+            partial(featmatrix.sweep, collection, topics, qrels, grid="b=0.3,0.5,0.75", **own),
+            usual("bm25s, pytrec_eval", "sweep", topics, qrels, 0.3, 0.5, 0.75),
         ),
-        "fuse": (runs, lambda: featmatrix.fuse(runs)),
-        "eval": ([qrels, runs[0]], lambda: featmatrix.evaluate(qrels, runs[0])),
-        "compare": ([qrels, *runs], lambda: featmatrix.compare(qrels, runs)),
-        "coverage": ([qrels, *runs], lambda: featmatrix.coverage(qrels, runs, **own)),
-        "export": ([], lambda: featmatrix.export("letor", **own)),
-        "report": ([], None),
-        "judge": ([qrels, *runs], None),
+        "build --features bm25": (
+            [*inputs, *judged, "--candidates", "bm25"],
+            partial(building, features="bm25"),
+            usual("bm25s, pandas", "build", topics, qrels),
+        ),
+        "build": ([*inputs, *judged, "--candidates", "bm25"], building, None),
+        "train": ([], partial(featmatrix.train, **own), usual("LightGBM", "train", matrix)),
+        "ablate": (
+            ["--add", "lsa"],
+            partial(featmatrix.ablate, add="lsa", **own),
+            usual("LightGBM", "ablate", matrix, "lsa"),
+        ),
+        "rank --matrix": (
+            [matrix, "--model-file", model],
+            partial(featmatrix.rank, model, matrix=matrix, **own),
+            usual("LightGBM", "rank", matrix),
+        ),
+        "rank": (
+            ["--model-file", model, *inputs],
+            partial(featmatrix.rank, model, collection, topics, **own),
+            None,
+        ),
+        "fuse": (runs, partial(featmatrix.fuse, runs), usual("plain Python", "fuse", *runs)),
+        "eval": (
+            [qrels, runs[0]],
+            partial(featmatrix.evaluate, qrels, runs[0]),
+            ("trec_eval", ["trec_eval", qrels, runs[0]]),
+        ),
+        "compare": (
+            [qrels, *runs],
+            partial(featmatrix.compare, qrels, runs),
+            usual("pytrec_eval, SciPy", "compare", qrels, *runs),
+        ),
+        "coverage": (
+            [qrels, *runs],
+            partial(featmatrix.coverage, qrels, runs, **own),
+            usual("matplotlib", "coverage", qrels, *runs),
+        ),
+        "export": ([], partial(featmatrix.export, "letor", **own), usual("scikit-learn", "export", matrix)),
+        "report": ([], None, None),
+        "judge": ([qrels, *runs], None, None),
     }
 
 
-def commands_and_verbs(sizes):
-    rows = {}
-    for inputs in sizes.values():
-        cleared(OURS)()
-        featmatrix.Index(inputs[0], output=OURS)
-        for name, (arguments, call) in steps(*inputs).items():
-            where = [] if name in ("eval", "compare") else ["--output", OURS]
-            command = run_once([*FEATMATRIX, name, *arguments, *where]).seconds
-            rows.setdefault(name, [f"`{name}`"]).extend(
-                [f"{command:.2f} s", f"{seconds(call):.2f} s" if call else ""]
-            )
-    print_table(
-        ["with an index", *(f"{size}: {way}" for size in sizes for way in ("command", "Python"))],
-        rows.values(),
-    )
+def step_row(name, command, call, rival):
+    ours = run_once(command).seconds
+    row = [f"`{name}`", f"{ours:.2f} s", f"{seconds(call):.2f} s" if call else ""]
+    if rival is None:
+        return [*row, "", "", ""]
+    theirs = run_once(rival[1]).seconds
+    return [
+        *row,
+        rival[0],
+        f"{theirs:.2f} s",
+        f"{theirs / ours:.2g}×" if theirs < 10 * ours else f"{theirs / ours:.0f}×",
+    ]
+
+
+def commands_and_verbs(size, collection, topics, qrels):
+    cleared(OURS, THEIRS)()
+    rows = [
+        step_row(
+            "index",
+            [*FEATMATRIX, "index", "--collection", collection, "--output", OURS],
+            partial(featmatrix.Index, collection),
+            ("tantivy", peer("tantivy_index", collection, THEIRS)),
+        )
+    ]
+    run_once(peer("usual_steps", "index", THEIRS, collection))
+    for name, (arguments, call, rival) in steps(collection, topics, qrels).items():
+        where = [] if name in ("eval", "compare") else ["--output", OURS]
+        rows.append(step_row(name, [*FEATMATRIX, *name.split(), *arguments, *where], call, rival))
+    print_table([size, "command", "Python", "peer", "its time", "faster"], rows)
 
 
 def feature_families(sizes):
@@ -118,11 +198,13 @@ def input_formats(folder):
 def main():
     logging.disable()
     real = sites.real_text()
+    sizes = {"CACM, 52 topics": plain_cacm(), "real text, 1,000 topics": known_items(real)}
+    for size, inputs in sizes.items():
+        commands_and_verbs(size, *inputs)
     sizes = {
         "CACM": files(COLLECTIONS["CACM"]),
-        "real text": [real / "docs", real / "topics.txt", real / "qrels.txt"],
+        "real text, 25 topics": [real / "docs", real / "topics.txt", real / "qrels.txt"],
     }
-    commands_and_verbs(sizes)
     feature_families(sizes)
     input_formats(real / "docs")
 

@@ -5,9 +5,11 @@ Name parts to run only those: mq2008 train learners reading fitting quality huge
 
 import sys
 import time
+from itertools import product
 
 import numpy as np
-from timing import DATA, FEATMATRIX, HERE, WORK, print_table, run_once, side_by_side
+from peers.stock_train import STOCK
+from timing import DATA, FEATMATRIX, WORK, peer, print_table, run_once, side_by_side
 
 from featmatrix.arrays import offsets_of
 from featmatrix.formats.columns import strings
@@ -20,7 +22,7 @@ from featmatrix.pipeline.train import train
 
 FOLDER = WORK / "learning"
 
-READ_OURS = "import sys; from featmatrix.formats.matrix import read_matrix; read_matrix(sys.argv[1])"
+READ_OURS = "import sys; from featmatrix.formats.matrix_sources import read_matrix; read_matrix(sys.argv[1])"
 # scikit-learn takes quadratic time to keep the qids, so it is spared them.
 READ_THEIRS = "import sys; from sklearn.datasets import load_svmlight_file; load_svmlight_file(sys.argv[1])"
 
@@ -106,12 +108,7 @@ def against_lightgbm():
     rows = []
     for topics in ("topics.25.txt", "topics.tsv"):
         output = cranfield(topics)
-        script = [
-            sys.executable,
-            HERE / "peers" / "lightgbm_train.py",
-            output / "matrix.parquet",
-            FOLDER / "run",
-        ]
+        script = peer("stock_train", output / "matrix.parquet", FOLDER / "run")
         ours, theirs = side_by_side({0: [*FEATMATRIX, "train", "--output", output], 1: script}).values()
         matrix = read_matrix(output / "matrix.parquet")
         size = f"{len(matrix.topics)} topics, {len(matrix):,} rows, {len(matrix.names)} features"
@@ -121,15 +118,14 @@ def against_lightgbm():
 
 def learners():
     outputs = [cranfield(topics) for topics in ("topics.25.txt", "topics.tsv")]
-    rows = [
-        [entry.name]
-        + [
-            f"{run_once([*FEATMATRIX, 'train', '--model', entry.name, '--output', one]).seconds:.2f} s"
-            for one in outputs
-        ]
-        for entry in LEARNERS
-    ]
-    print_table(["`train --model`", "25 topics", "225 topics"], rows)
+    rows = {entry.name: [f"`{entry.name}`"] for entry in LEARNERS}
+    for output, (name, row) in product(outputs, rows.items()):
+        ours = run_once([*FEATMATRIX, "train", "--model", name, "--output", output]).seconds
+        row += [f"{ours:.2f} s", ""]
+        if name in STOCK:
+            theirs = run_once(peer("stock_train", output / "matrix.parquet", FOLDER / "run", name)).seconds
+            row[-1] = f"{theirs:.2f} s ({theirs / ours:.1f}×)"
+    print_table(["`train --model`", "25 topics", "stock", "225 topics", "stock"], rows.values())
 
 
 def reading():
