@@ -39,13 +39,14 @@ def strings_from(data: bytes | Bytes, offsets: Array | Sequence[int]) -> pa.Arra
 
 def strings(texts: Sequence[str]) -> pa.Array:
     """A `large_string` array: the one type for ids everywhere."""
-    joined = "".join(texts)
-    if joined.isascii():
-        return strings_from(joined.encode(), offsets_of(np.fromiter(map(len, texts), np.int64, len(texts))))
-    if len(joined) < 32 * len(texts):  # Many short texts: find where their characters start, all at once.
-        data = np.frombuffer(joined.encode(errors="replace"), np.uint8)
-        starts = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))
-        return strings_from(data, starts[offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))])
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+    if all(map(str.isascii, texts)):
+        return strings_from("".join(texts).encode(), offsets_of(sizes))
+    if sizes.mean() < 32:  # Many short texts: find where their characters start, all at once.
+        data = np.frombuffer("".join(texts).encode(errors="replace"), np.uint8)
+        return strings_from(
+            data, np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))[offsets_of(sizes)]
+        )
     encoded = [text.encode(errors="replace") for text in texts]
     return strings_from(b"".join(encoded), offsets_of(np.fromiter(map(len, encoded), np.int64, len(texts))))
 
@@ -57,7 +58,9 @@ def string_parts(column: pa.Array | pa.ChunkedArray) -> tuple[Bytes, Longs]:
         return np.zeros(0, np.uint8), np.zeros(1, np.int64)
     _, offset_buffer, data = array.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64)[array.offset : array.offset + len(array) + 1]
-    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0] if offsets[
+        0
+    ] else offsets
 
 
 def take(column: pa.Array | pa.ChunkedArray, rows: Array) -> pa.Array:

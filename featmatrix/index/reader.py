@@ -24,6 +24,7 @@ from featmatrix.index.originals import read_again
 from featmatrix.index.segment import TEXT, TEXT_FIELDS, Segment
 from featmatrix.index.store import Store
 from featmatrix.text.analysis import Analyzer
+from featmatrix.text.vocabulary import places_in_sorted
 
 T = TypeVar("T")
 
@@ -58,7 +59,6 @@ class Index:
         self.fields = sorted(self._totals, key=lambda name: (name != TITLE, name != BODY, name))
         self._memory: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
-        self._known_terms: dict[str, int] = {}
 
     def __reduce__(self) -> tuple[Callable[[Path], "Index"], tuple[Path]]:
         """A worker on another machine opens the same files in the shared folder."""
@@ -121,14 +121,10 @@ class Index:
         return self.remember("terms", lambda: self.catalog.strings("terms"))
 
     def term_ids(self, terms: Sequence[str]) -> Longs:
-        known = self._known_terms
-        if new := list(set(terms).difference(known)):
-            known.update(zip(new, find(strings(new), self.terms).tolist(), strict=True))
-        return np.array([known[term] for term in terms], np.int64)
+        return places_in_sorted(strings(terms), self.terms)
 
     def term_texts(self, ids: Array) -> list[str]:
         texts: list[str] = take(self.terms, ids).to_pylist()
-        self._known_terms.update(zip(texts, ids.tolist(), strict=True))
         return texts
 
     @property

@@ -130,9 +130,25 @@ class Scope:
         return offsets, grouped
 
     def postings(self, term_ids: Longs, field: str) -> Postings:
-        return self.last(
-            ("postings", field), term_ids.tobytes(), lambda: postings_of(*self.positions(term_ids, field))
-        )
+        def compute() -> Postings:
+            if field == TEXT and self._has_more_tokens_than_postings(term_ids):
+                return self._own(Shard(self.index, self.index.segments).postings(term_ids, field))
+            return postings_of(*self.positions(term_ids, field))
+
+        return self.last(("postings", field), term_ids.tobytes(), compute)
+
+    def _has_more_tokens_than_postings(self, term_ids: Longs) -> bool:
+        """Whether scanning these documents costs more than reading the terms' postings in the whole index."""
+        index = self.index
+        fixed = index.size + sum(len(segment.term_ids) for segment in index.segments)
+        return bool(self.lengths(TEXT).sum() > fixed + 2 * index.array("df")[term_ids[term_ids >= 0]].sum())
+
+    def _own(self, every: Postings) -> Postings:
+        place_of = np.full(self.index.size, -1, np.int32)
+        place_of[self.documents] = np.arange(len(self))
+        places = place_of.take(every.documents)
+        rows = np.flatnonzero(places >= 0)
+        return Postings(np.searchsorted(rows, every.offsets), places[rows], every.counts[rows])
 
 
 class Shard(Scope):

@@ -225,3 +225,22 @@ def expand(
         start = raw_ends[span]
         code_ends[span] = written
     return written
+
+
+@loop
+def find_sorted(text: Bytes, offsets: Longs, wanted: Bytes, wanted_offsets: Longs, places: Out[Longs]) -> int:
+    """Write each wanted word's place among the sorted ones, or -1."""
+    for i in range(len(places)):
+        start, length = wanted_offsets[i], wanted_offsets[i + 1] - wanted_offsets[i]
+        low, high, places[i] = 0, len(offsets) - 1, -1
+        while low < high:
+            middle = (low + high) >> 1
+            own, own_length, same = offsets[middle], offsets[middle + 1] - offsets[middle], 0
+            while same < min(length, own_length) and text[own + same] == wanted[start + same]:
+                same += 1
+            if same == length == own_length:
+                places[i] = middle
+                break
+            is_before = same == own_length or (same < length and text[own + same] < wanted[start + same])
+            low, high = (middle + 1, high) if is_before else (low, middle)
+    return 0

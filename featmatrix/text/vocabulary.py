@@ -60,3 +60,10 @@ def sorted_order(words: pa.Array) -> Longs:
     tied = np.flatnonzero(is_tied[:-1] | is_tied[1:])
     order[tied] = order[tied][to_numpy(pc.sort_indices(take(words, order[tied])))]
     return order
+
+
+def places_in_sorted(wanted: pa.Array, words: pa.Array) -> Longs:
+    """Each wanted word's place, or -1."""
+    places = np.empty(len(wanted), np.int64)
+    loops.find_sorted(*string_parts(words), *string_parts(wanted), places)
+    return places

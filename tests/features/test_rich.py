@@ -10,6 +10,8 @@ import pytest
 
 import featmatrix
 from featmatrix import sample
+from featmatrix.features.latent import latent_vectors
+from featmatrix.index.scope import Scope
 
 WORDS = ["owl", "the", "elk", "fox", "cod", *(f"w{n}" for n in range(30))]
 QUERY = "owl of elk fox owl w3"
@@ -164,6 +166,28 @@ def test_against_brute_force(small_segments, seed):
         assert list(matrix[name]) == pytest.approx(
             [function(docno) for docno in matrix.index], rel=1e-4, abs=1e-6
         ), name
+
+
+def test_the_latent_space_against_brute_force():
+    """The documents' vectors are taken as given: the next test checks how they are made."""
+    documents = brute.random_documents(0, 24, WORDS)
+    index = featmatrix.Index(documents)
+    every = np.arange(len(index))
+    vectors = dict(zip(index.docnos(every).to_pylist(), latent_vectors(Scope(index, every)), strict=True))
+
+    class Latent(Rich):
+        def cosines(self, docno):
+            return np.array([vectors[docno] @ vectors[other] for other in self.pilot.index])
+
+        def affinities(self, docno):
+            near = np.maximum(self.cosines(docno), 0) ** 4 * (self.pilot.index != docno)
+            return near / (near.sum() + 0.1)
+
+    corpus, names = Latent(documents), ["centroid", "neighbours", "bm25_smoothed"]
+    matrix = brute.features_of(documents, {"1": QUERY}, [f"{name}(space=latent)" for name in names]).loc["1"]
+    for name in names:
+        expected = [getattr(corpus, name)(docno) for docno in matrix.index]
+        assert list(matrix[f"{name}(space=latent)"]) == pytest.approx(expected, rel=1e-4, abs=1e-6), name
 
 
 def test_lsa_against_an_exact_decomposition():

@@ -9,7 +9,7 @@ from featmatrix.formats.columns import strings
 from featmatrix.text.analysis import Analyzer, stop_list
 from featmatrix.text.scanner import scan
 from featmatrix.text.terms import terms_of
-from featmatrix.text.vocabulary import Vocabulary, sorted_order
+from featmatrix.text.vocabulary import Vocabulary, places_in_sorted, sorted_order
 from featmatrix.text.words import words
 
 AWKWARD = "aB1 \n-.'é\u0301ß\xa0’—™\xad\u200b河里水カ한İﬁ①\ufe0f\0"
@@ -98,6 +98,9 @@ def test_distinct_words_and_their_order(first, second):
     assert found.to_pylist() == expected
     assert [expected[place] for own in places for place in own] == first + second
     assert [expected[place] for place in sorted_order(found)] == sorted(expected)
+    known = sorted(set(first))
+    sought = places_in_sorted(strings(second), strings(known))
+    assert sought.tolist() == [known.index(word) if word in known else -1 for word in second]
 
 
 @given(

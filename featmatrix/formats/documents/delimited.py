@@ -114,7 +114,7 @@ def _rows(lines: Iterable[str], header: Header, path: str) -> Rows:
     for number, (line, following) in numbered:
         if line.isspace():
             continue
-        row = line.rstrip("\r\n").split(delimiter)
+        row = line.rstrip("\r\n").split(delimiter) if delimiter == "\t" or '"' not in line else []
         # Tab-separated files are often written with no quoting, so there a full row's quotes are only text,
         # unless its last cell opens one and the next line is no row.
         is_full = delimiter == "\t" and len(row) == width
