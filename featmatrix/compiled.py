@@ -29,6 +29,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent
 _SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_int64}
 _DIGEST_BYTES = 32
+_CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
+"""Then loops run through numba itself, since only it can raise an index error."""
 _lock = threading.Lock()
 
 U = np.uint64
@@ -88,7 +90,7 @@ def loop(function: Callable[P, int]) -> Callable[P, int]:
 
 
 def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
-    if os.environ.get("NUMBA_BOUNDSCHECK") == "1":  # An index error can only be raised through numba itself.
+    if _CHECKS_BOUNDS:
         from featmatrix.compiler import checked
 
         return checked(function)
@@ -97,7 +99,7 @@ def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
         [_SCALARS[one.scalar]] if one.scalar else [ctypes.c_void_p, ctypes.c_int64] for one in parameters
     ]
     entry = ctypes.CFUNCTYPE(ctypes.c_int64, *(kind for own in kinds for kind in own))(
-        load_loops().get_function_address(symbol)
+        _engine().get_function_address(symbol)
     )
 
     def call(*values: Any) -> int:
@@ -120,9 +122,14 @@ def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
     return call
 
 
-@functools.cache
-def load_loops() -> Any:
+def load_loops() -> None:
     """Done on a loop's first call. Do it before forking, so that the children need not."""
+    if not _CHECKS_BOUNDS:
+        _engine()
+
+
+@functools.cache
+def _engine() -> Any:
     import llvmlite
     import llvmlite.binding as llvm
 
