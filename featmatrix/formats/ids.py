@@ -1,6 +1,7 @@
 """Matching ids that two files spell differently, such as topic `051` and topic `51`."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -29,7 +30,10 @@ def as_words(docnos: pa.Array) -> pa.Array:
 
 
 def _plain(text: str) -> str:
-    return (text.lstrip("0") or "0") if text.isdecimal() else as_word(text)
+    if not text.isdecimal():
+        return as_word(text)
+    # A Japanese keyboard types full-width digits.
+    return unicodedata.normalize("NFKC", text).lstrip("0") or "0"
 
 
 def match_ids(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:

@@ -56,3 +56,7 @@ def test_docnos_are_found_in_a_collection(ours, collection, places):
 )
 def test_a_run_is_respelled_only_if_one_side_pads_all_its_numbers(run, qrels, respelled):
     assert respell_docnos(strings(run), strings(qrels)).to_pylist() == respelled
+
+
+def test_full_width_digits_are_the_same_number():
+    assert match_ids(["\uff10\uff15\uff11", "52"], ["51", "52"]) == {"\uff10\uff15\uff11": "51", "52": "52"}
