@@ -11,65 +11,22 @@ import hashlib
 import importlib
 import os
 import threading
-import typing
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, ParamSpec
 
-import numpy as np
-
-from featmatrix.arrays import Bytes
 from featmatrix.errors import InputError, notice
 from featmatrix.formats.output import staged
+from featmatrix.loop_parts import C_SCALARS, LOOPS, parameters_of
 
 P = ParamSpec("P")
-F = TypeVar("F", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_int64}
 _DIGEST_BYTES = 32
 _CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 """Then loops run through numba itself, since only it can raise an index error."""
 _lock = threading.Lock()
-
-U = np.uint64
-"""In a loop, an unsigned index spares the test for a negative one."""
-
-LOOPS: dict[str, Callable[..., int]] = {}
-STEPS: set[Callable[..., Any]] = set()
-
-
-class Parameter(NamedTuple):
-    scalar: type | None
-    dtype: np.dtype[Any] | None = None
-    is_written: bool = False
-
-
-def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
-    def parameter(annotation: Any) -> Parameter:
-        if annotation in _SCALARS:
-            return Parameter(annotation)
-        is_written = typing.get_origin(annotation) is typing.Annotated
-        element = typing.get_args(annotation)[0] if is_written else annotation
-        while typing.get_args(element):
-            element = typing.get_args(element)[-1]
-        return Parameter(None, np.dtype(element), is_written)
-
-    return [
-        parameter(annotation) for name, annotation in function.__annotations__.items() if name != "return"
-    ]
-
-
-def eight_bytes(array: Bytes, start: int) -> int:
-    """Eight bytes as one number. In a loop this is a single load."""
-    return int(array[start : start + 8].view(np.int64)[0])
-
-
-def step(function: F) -> F:
-    """A helper that loops call."""
-    STEPS.add(function)
-    return function
 
 
 def loop(function: Callable[P, int]) -> Callable[P, int]:
@@ -96,7 +53,7 @@ def _load(symbol: str, function: Callable[..., int]) -> Callable[..., int]:
         return checked(function)
     parameters = parameters_of(function)
     kinds: list[list[Any]] = [
-        [_SCALARS[one.scalar]] if one.scalar else [ctypes.c_void_p, ctypes.c_int64] for one in parameters
+        [C_SCALARS[one.scalar]] if one.scalar else [ctypes.c_void_p, ctypes.c_int64] for one in parameters
     ]
     entry = ctypes.CFUNCTYPE(ctypes.c_int64, *(kind for own in kinds for kind in own))(
         _engine().get_function_address(symbol)
@@ -140,7 +97,10 @@ def _engine() -> Any:
     relocation = "static" if target.name.startswith("x86") else "default"
     machine = target.create_target_machine(processor, features, 3, relocation, "jitdefault", jit=True)
     files = sorted(file for pattern in ("*/*loops.py", "*/*/*loops.py") for file in _PACKAGE.glob(pattern))
-    sources = b"".join(file.read_bytes() for file in [*files, Path(__file__), _PACKAGE / "compiler.py"])
+    sources = b"".join(
+        file.read_bytes()
+        for file in [*files, Path(__file__), _PACKAGE / "compiler.py", _PACKAGE / "loop_parts.py"]
+    )
     name = f"loops.{hashlib.sha256(sources + f'{llvmlite.__version__} {processor} {features}'.encode()).hexdigest()[:24]}.o"
     code = _cached(name, lambda: _compiled(files, machine))
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)

@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import numba
 from numba.extending import intrinsic
 
-from featmatrix import compiled
+from featmatrix import loop_parts
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.int64}
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -29,9 +29,9 @@ def _namespace(function: Callable[..., Any]) -> dict[str, Any]:
     """The function's globals, with the steps that it calls in a form that numba can call."""
     names = dict(function.__globals__)
     for name in function.__code__.co_names:
-        if names.get(name) is compiled.eight_bytes:
+        if names.get(name) is loop_parts.eight_bytes:
             names[name] = intrinsic(_load_eight)
-        elif isinstance(names.get(name), types.FunctionType) and names[name] in compiled.STEPS:
+        elif isinstance(names.get(name), types.FunctionType) and names[name] in loop_parts.STEPS:
             names[name] = _inlined(names[name])
     return names
 
@@ -52,7 +52,7 @@ def checked(function: Callable[..., int]) -> Callable[..., int]:
         _SCALARS[scalar]
         if scalar
         else numba.types.Array(numba.from_dtype(dtype), 1, "C", readonly=not is_written)
-        for scalar, dtype, is_written in compiled.parameters_of(function)
+        for scalar, dtype, is_written in loop_parts.parameters_of(function)
     )
     return numba.njit([signature], nogil=True, error_model="numpy")(_rebound(function))  # type: ignore[no-any-return]
 
@@ -60,7 +60,7 @@ def checked(function: Callable[..., int]) -> Callable[..., int]:
 def _with_c_signature(function: Callable[..., int]) -> Any:
     """The loop behind a C function that takes a pointer and a length for each array."""
     names, kinds, arguments = [], [], []
-    for number, (scalar, dtype, _) in enumerate(compiled.parameters_of(function)):
+    for number, (scalar, dtype, _) in enumerate(loop_parts.parameters_of(function)):
         names += [f"value{number}"] if scalar else [f"data{number}", f"size{number}"]
         kinds += (
             [_SCALARS[scalar]] if scalar else [numba.types.CPointer(numba.from_dtype(dtype)), numba.int64]
@@ -72,16 +72,16 @@ def _with_c_signature(function: Callable[..., int]) -> Any:
 
 
 def object_code(machine: Any) -> bytes:
-    """One object file, in which each loop is a function named as in `compiled.LOOPS`."""
+    """One object file, in which each loop is a function named as in `loop_parts.LOOPS`."""
     library = llvm.parse_assembly("")
     library.triple, library.data_layout = machine.triple, str(machine.target_data)
-    for symbol, function in compiled.LOOPS.items():
+    for symbol, function in loop_parts.LOOPS.items():
         entry = _with_c_signature(function)
         module = llvm.parse_assembly(entry.inspect_llvm())
         module.get_function(entry.native_name).name = symbol
         library.link_in(module)
     for part in (*library.functions, *library.global_variables):
-        if not part.is_declaration and part.name not in compiled.LOOPS:
+        if not part.is_declaration and part.name not in loop_parts.LOOPS:
             part.linkage = "internal"
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.slp_vectorization = True

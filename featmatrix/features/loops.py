@@ -1,7 +1,8 @@
 """Where a topic's terms stand in a document, and how alike two documents are."""
 
 from featmatrix.arrays import Bytes, Floats, Ints, Longs, Out, Singles
-from featmatrix.compiled import U, loop, step
+from featmatrix.compiled import loop
+from featmatrix.loop_parts import U, step
 
 FIELD_GAP = 1 << 32
 """Between the positions of one field and those of the next."""

@@ -1,7 +1,8 @@
 """Writing and reading a segment's tokens and postings."""
 
 from featmatrix.arrays import Bytes, Floats, Ints, Longs, Out, Shorts
-from featmatrix.compiled import U, loop, step
+from featmatrix.compiled import loop
+from featmatrix.loop_parts import U, step
 
 WIDE_CODE = 0xFFFF
 """Stands for a code that needs more than two bytes, and is the next one in the list of wide codes."""

@@ -1,8 +1,9 @@
 """Adding up scores, keeping the best of them, and matching windows."""
 
 from featmatrix.arrays import Bytes, Floats, Ints, Longs, Out
-from featmatrix.compiled import U, loop, step
+from featmatrix.compiled import loop
 from featmatrix.index.loops import DOCUMENT_SHIFT
+from featmatrix.loop_parts import U, step
 
 ORDERED, UNORDERED, SAME_DOCUMENT = range(3)
 PUSH_BLOCK = 512

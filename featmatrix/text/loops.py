@@ -3,7 +3,8 @@
 import numpy as np
 
 from featmatrix.arrays import Bytes, Ints, Longs, Out
-from featmatrix.compiled import U, eight_bytes, loop, step
+from featmatrix.compiled import loop
+from featmatrix.loop_parts import U, eight_bytes, step
 
 SPACE, PUNCTUATION = 0, 1
 SLOT_BYTES = 12

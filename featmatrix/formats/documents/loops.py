@@ -3,7 +3,8 @@
 import numpy as np
 
 from featmatrix.arrays import Bytes, Longs, Out
-from featmatrix.compiled import U, loop, step
+from featmatrix.compiled import loop
+from featmatrix.loop_parts import U, step
 
 PLAIN, DOC, DOCNO, TITLE, BODY, URL, DATE, METADATA, SCRIPT, FIRST_EXTRA = range(10)
 """The roles of tags, and so of the text within them."""

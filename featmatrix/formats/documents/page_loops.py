@@ -3,8 +3,9 @@
 import numpy as np
 
 from featmatrix.arrays import Bytes, Longs, Out
-from featmatrix.compiled import U, loop, step
+from featmatrix.compiled import loop
 from featmatrix.formats.documents.loops import NAME_BASE, SPAN_COLUMNS, record_span
+from featmatrix.loop_parts import U, step
 
 BLOCK, INLINE, HIDDEN, FOREIGN, BODY, TITLE, HEADING, LINK, BASE = range(9)
 """What a tag does. The last five mark spans."""
