@@ -24,7 +24,8 @@ class Damaged(Exception):
 
 def string_arrays(name: str, column: pa.Array) -> dict[str, Array]:
     text, offsets = string_parts(column)
-    return {f"{name}.text": text, f"{name}.sizes": np.diff(offsets).astype(np.int32)}
+    sizes = np.diff(offsets)
+    return {f"{name}.text": text, f"{name}.sizes": sizes.astype(np.min_scalar_type(sizes.max(initial=0)))}
 
 
 def write_store(
