@@ -132,7 +132,7 @@ def step_row(name, command, call, rival):
         *row,
         rival[0],
         f"{theirs:.2f} s",
-        f"{theirs / ours:.2g}×" if theirs < 10 * ours else f"{theirs / ours:.0f}×",
+        f"{theirs / ours:.1f}×",
     ]
 
 

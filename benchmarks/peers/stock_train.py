@@ -33,6 +33,7 @@ def trained(frame, features, learner="lambdamart"):
     is_test = frame.qid.isin(frame.qid.drop_duplicates().sample(frac=0.2, random_state=0))
     inputs, labels = frame[features], frame.label[~is_test].clip(lower=0)
     if module != "lightgbm":
+        labels = labels.clip(upper=1)
         inputs = ((inputs - inputs[~is_test].mean()) / inputs[~is_test].std()).fillna(0)
     groups = {"group": frame[~is_test].groupby("qid", sort=False).size()} if learner == "lambdamart" else {}
     model.fit(inputs[~is_test].to_numpy(), labels, **groups)
