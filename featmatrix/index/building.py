@@ -15,7 +15,7 @@ from featmatrix.index.store import Store, intact
 from featmatrix.index.tasks import SUFFIX, Task, digest, share_out
 from featmatrix.workers import Workers
 
-LAYOUT = 2
+LAYOUT = 3
 """Raise it with any change to what a segment holds, so that cached indexes are rebuilt."""
 
 KEPT_INDEXES = 3

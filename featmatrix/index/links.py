@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from featmatrix.arrays import Array, Floats, Ints, Longs, offsets_of
-from featmatrix.formats.columns import find, string_parts, strings_from, take
-from featmatrix.formats.documents.batch import DOCNO, INLINK, Batch, Spans
+from featmatrix.formats.columns import find, string_parts, strings, strings_from, take
+from featmatrix.formats.dates import timestamp
+from featmatrix.formats.documents.batch import CITATION, DATE, DOCNO, INLINK, Batch, Spans
 from featmatrix.index import loops
 from featmatrix.index.segment import Segment
 
@@ -20,6 +21,15 @@ class Graph(NamedTuple):
 
     sources: Longs
     targets: Longs
+
+
+def _places_in_time(segments: Sequence[Segment]) -> Longs:
+    """By date, and then by the docno as a number."""
+    dates, docnos = (
+        [one for own in segments for one in own.column(name).to_pylist()] for name in (DATE, DOCNO)
+    )
+    keys = [(timestamp(date) or 0.0, len(docno), docno) for date, docno in zip(dates, docnos, strict=True)]
+    return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
 
 def crawled(segments: Sequence[Segment], order: Ints) -> tuple[Graph, Batch] | None:
@@ -42,11 +52,16 @@ def crawled(segments: Sequence[Segment], order: Ints) -> tuple[Graph, Batch] | N
     targets = np.where(places < 0, -1, order[places])[target_rows]
     sources = np.concatenate([segment.store["links"].astype(np.int64) + segment.base for segment in linking])
 
+    distinct_anchors, anchor_rows = merged("anchors")
+    is_citation = (find(distinct_anchors, strings([CITATION])) == 0)[anchor_rows]
+    if is_citation.any():
+        age = _places_in_time(segments)
+        targets[is_citation & (age[targets] >= age[sources])] = -1  # The later paper is the one that cites.
+
     ranks = np.argsort(order)
-    rows = np.flatnonzero((targets >= 0) & (targets != sources))
+    rows = np.flatnonzero((targets >= 0) & (targets != sources) & ~is_citation)
     rows = rows[np.argsort(ranks[sources[rows]], kind="stable")]
     rows = rows[np.argsort(targets[rows].astype(np.min_scalar_type(len(order))), kind="stable")]
-    distinct_anchors, anchor_rows = merged("anchors")
     text, offsets = string_parts(distinct_anchors)
     inlink = Spans(text, offsets[anchor_rows[rows]], offsets[anchor_rows[rows] + 1], targets[rows])
     nameless = strings_from(b"", np.zeros(len(order) + 1, np.int64))

@@ -163,6 +163,24 @@ def test_pagerank_equals_networkx_with_dangling_pages_and_self_links(tmp_path, s
     )
 
 
+@pytest.mark.parametrize("files", [1, 7])
+def test_the_later_paper_cites_however_the_collection_is_cut(tmp_path, small_segments, files):
+    chance = random.Random(0)
+    years = {paper: chance.randint(1960, 1964) for paper in range(1, 301)}
+    pairs = [sorted(chance.sample(list(years), 2), key=lambda one: (years[one], one)) for _ in range(600)]
+    graph = networkx.DiGraph((later, earlier) for earlier, later in pairs)
+    graph.add_nodes_from(years)
+    (tmp_path / "papers").mkdir()
+    for paper, year in years.items():
+        listed = "".join(f"{other}\t5\t{paper}\n" for other in [paper, *networkx.all_neighbors(graph, paper)])
+        with (tmp_path / "papers" / f"{paper % files}.all").open("a") as file:
+            file.write(f".I {paper}\n.W\n{'owl ' * 200}\n.B\nCACM July, {year}\n.X\n{listed}")
+    qrels = {"1": dict.fromkeys(map(str, years), 1)}
+    matrix = featmatrix.build(tmp_path / "papers", {"1": "owl"}, qrels, features="inlinks,outlinks")
+    found = {int(row.docno): (row.inlinks, row.outlinks) for row in matrix.itertuples()}
+    assert found == {paper: (graph.in_degree(paper), graph.out_degree(paper)) for paper in years}
+
+
 def test_cacm_from_its_original_files(data):
     files = [data / "cacm" / name for name in ("cacm.all", "query.text", "qrels.text")]
     matrix = featmatrix.build(*files, features="bm25,timestamp,inlinks,outlinks", candidates="judged")

@@ -12,6 +12,8 @@ from featmatrix.formats.columns import string_parts, strings, strings_from, take
 
 TITLE, BODY, HEADINGS, URL, INLINK = "title", "body", "headings", "url", "inlink"
 DOCNO, DATE, ADDRESS = "docno", "date", "address"
+CITATION = "\0"
+"""The anchor of a link that is listed under both its papers, whichever of them cites."""
 MAX_DOCUMENT_BYTES = 64 << 20
 
 
@@ -104,6 +106,7 @@ class Document:
     fields: dict[str, bytes]
     date: str = ""
     cited: list[str] = field(default_factory=list)
+    """The papers that it cites or is cited by."""
 
     @property
     def size(self) -> int:
@@ -121,7 +124,9 @@ class Document:
         if cited := [docno for document in documents for docno in document.cited]:
             owners = np.repeat(np.arange(len(documents)), [len(document.cited) for document in documents])
             links = Links(
-                owners, strings(cited).dictionary_encode(), strings([""] * len(cited)).dictionary_encode()
+                owners,
+                strings(cited).dictionary_encode(),
+                strings([CITATION] * len(cited)).dictionary_encode(),
             )
         return Batch(columns, {name: Spans.of(column) for name, column in texts.items()}, links)
 

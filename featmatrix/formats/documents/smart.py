@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from featmatrix.errors import InputError
-from featmatrix.formats.dates import MONTHS, timestamp
+from featmatrix.formats.dates import MONTHS
 from featmatrix.formats.documents.batch import BODY, TITLE, Document
 from featmatrix.formats.documents.registry import Claim, Origin, collection_format, line_at
 
@@ -38,18 +38,10 @@ def _records(block: bytes, origin: Origin) -> Iterator[tuple[str, dict[int, byte
 @collection_format("smart", _claim, boundary=re.compile(rb"\n(?=\.I\s)"))
 def read_smart(block: bytes, origin: Origin) -> Iterator[Document]:
     wanted = _FIELDS | {name: _EXTRA_FIELDS.get(name, b"") for name in origin.options.extra_fields}
-    documents = []
     for docno, parts in _records(block, origin):
         fields = {
             name: b" ".join(parts.get(letter, b"") for letter in letters) for name, letters in wanted.items()
         }
         month = _MONTH.search(parts.get(ord("B"), b""))
         linked = dict.fromkeys(number.decode() for number in _CITATION.findall(parts.get(ord("X"), b"")))
-        documents.append(Document(docno, fields, month[0].decode() if month else "", list(linked)))
-
-    # The file lists a citation under both its papers, and the later one must be the one that cites.
-    age = {one.docno: (timestamp(one.date) or 0.0, place) for place, one in enumerate(documents)}
-    for document in documents:
-        own = age[document.docno]
-        document.cited = [target for target in document.cited if age.get(target, own) < own]
-        yield document
+        yield Document(docno, fields, month[0].decode() if month else "", list(linked))
