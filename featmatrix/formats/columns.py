@@ -58,9 +58,8 @@ def string_parts(column: pa.Array | pa.ChunkedArray) -> tuple[Bytes, Longs]:
         return np.zeros(0, np.uint8), np.zeros(1, np.int64)
     _, offset_buffer, data = array.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64)[array.offset : array.offset + len(array) + 1]
-    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0] if offsets[
-        0
-    ] else offsets
+    text = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return text, (offsets - offsets[0] if offsets[0] else offsets)
 
 
 def take(column: pa.Array | pa.ChunkedArray, rows: Array) -> pa.Array:

@@ -25,6 +25,9 @@ MAX_RECORD_BYTES = 128 << 20
 """The limit on one line or one document."""
 MAX_WHOLE_BYTES = 512 << 20
 """The limit on a file that is read whole."""
+MAX_EXPANSION = 200
+FREE_EXPANSION_BYTES = 256 << 20
+"""A compressed file may always grow to this size; past it, to MAX_EXPANSION times its own."""
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 named_encoding: ContextVar[str | None] = ContextVar("named_encoding", default=None)
@@ -99,6 +102,20 @@ def faults_of(path: PathLike) -> Iterator[None]:
         if not is_damage:
             raise
         raise InputError(f"the compressed data is truncated or damaged ({error})", path) from None
+
+
+def check_expansion(expanded: int, size: int, path: PathLike) -> None:
+    if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * size):
+        raise InputError(f"it expands to more than the limit of {MAX_EXPANSION} times its size", path)
+
+
+def bounded(blocks: Iterable[bytes], size: int, path: PathLike) -> Iterator[bytes]:
+    """The blocks of a file's content, unless they grow out of all proportion to its stored `size`."""
+    expanded = 0
+    for block in blocks:
+        expanded += len(block)
+        check_expansion(expanded, size, path)
+        yield block
 
 
 def encoding_of(data: bytes, path: PathLike) -> str:
@@ -182,7 +199,8 @@ def utf8_blocks(stream: IO[bytes], path: PathLike, size: int = 16 << 20) -> Iter
 
 def read_blocks(path: PathLike, size: int = 16 << 20) -> Iterator[bytes]:
     with open_bytes(path) as stream:
-        yield from utf8_blocks(stream, path, size)
+        blocks = utf8_blocks(stream, path, size)
+        yield from bounded(blocks, stamp(path)[0], path) if Path(path).is_file() else blocks
 
 
 def unix_lines(block: bytes) -> bytes:

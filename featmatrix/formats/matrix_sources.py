@@ -10,12 +10,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from featmatrix.errors import InputError, shorten
 from featmatrix.formats import tables
 from featmatrix.formats.columns import string_parts, take, to_arrow, whole
-from featmatrix.formats.files import STANDARD_INPUT, PathLike, open_bytes, plain_name, read_blocks, unix_lines
+from featmatrix.formats.files import (
+    STANDARD_INPUT,
+    PathLike,
+    open_bytes,
+    plain_name,
+    read_blocks,
+    stamp,
+    unix_lines,
+)
 from featmatrix.formats.matrix import COLUMNS_KEY, FIXED_COLUMNS, NOTES_KEY, Matrix, Notes
 from featmatrix.formats.matrix_columns import (
     FIXED_NAMES,
@@ -24,6 +31,7 @@ from featmatrix.formats.matrix_columns import (
 )
 from featmatrix.formats.matrix_rows import Rows, assemble
 from featmatrix.formats.pairs import Piece
+from featmatrix.formats.parquet import Parquet
 
 
 def read_matrix(source: tables.Source, features: Sequence[str] | None = None) -> Matrix:
@@ -78,10 +86,10 @@ def _letor_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
 def _parquet_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
     try:
         with Path(path).open("rb") as file:
-            parquet = pq.ParquetFile(file, page_checksum_verification=True)
+            parquet = Parquet(file, stamp(path)[0], path, page_checksum_verification=True)
             metadata = parquet.metadata.metadata or {}
             attrs = json.loads(metadata.get(NOTES_KEY.encode(), b"{}"))
-            rows = len(parquet.read(parquet.schema_arrow.names[-1:]))
+            rows = len(parquet.read(parquet.schema.names[-1:]))
             piece = Piece({}, np.arange(rows), str(path), is_file=False)
 
             def read(names: list[str]) -> list[pa.ChunkedArray]:
@@ -94,15 +102,15 @@ def _parquet_rows(path: PathLike, features: Sequence[str] | None) -> Rows:
             notes = Notes.decode(attrs if isinstance(attrs, dict) else {}, str(path))
             if not _is_footer_whole(parquet, notes):
                 raise InputError("this matrix is damaged (its metadata): build it again", path)
-            return table_rows(parquet.schema_arrow.names, read, piece, features, notes)
+            return table_rows(parquet.schema.names, read, piece, features, notes)
     except (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError, KeyError) as error:
         cause = shorten(" ".join(str(error).split()), 120)
         raise InputError(f"this matrix is damaged ({cause}): build it again", path) from None
 
 
-def _is_footer_whole(parquet: pq.ParquetFile, notes: Notes | None) -> bool:
+def _is_footer_whole(parquet: Parquet, notes: Notes | None) -> bool:
     """Parquet's checksums leave out the footer. Only a file that no other tool has saved again can be checked."""
-    metadata, names = parquet.metadata.metadata or {}, parquet.schema_arrow.names
+    metadata, names = parquet.metadata.metadata or {}, parquet.schema.names
     if b"ARROW:schema" in metadata or re.match("(?!parquet-cpp)[A-Za-z]", parquet.metadata.created_by or ""):
         return True
     if written := metadata.get(COLUMNS_KEY.encode()):

@@ -56,13 +56,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def columns_of_parquet(path: str, wanted: tables.Wanted, optional: Sequence[str]) -> Columns:
-    import pyarrow.parquet as pq
+    from featmatrix.formats.parquet import Parquet
 
     with open_bytes(path) as stream:
         content = stream.read()
     try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        names = file.schema_arrow.names
+        file = Parquet(pa.BufferReader(content), len(content), path)
+        names = file.schema.names
         places = tables.require_columns(names, wanted, path, optional)
         table = file.read([names[at] for at in places.values()])
         nothing = strings([""])[0]

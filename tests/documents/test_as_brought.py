@@ -14,7 +14,7 @@ import pytest
 
 import featmatrix
 from featmatrix.errors import InputError
-from featmatrix.formats.documents import archives, reading
+from featmatrix.formats.documents import reading
 
 TWO = {"d1": {"body": "an owl"}, "d2": {"body": "an elk"}}
 FRAME = pd.DataFrame({"id": list(TWO), "text": ["an owl", "an elk"]}, index=[5, 3])
@@ -159,7 +159,7 @@ def test_texts_that_hold_tables_stay_texts(read):
 
 
 def test_json_and_parquet_may_not_expand_without_bound(read, monkeypatch):
-    monkeypatch.setattr(archives, "FREE_EXPANSION_BYTES", 1 << 20)
+    monkeypatch.setattr("featmatrix.formats.files.FREE_EXPANSION_BYTES", 1 << 20)
     frame = pd.DataFrame({"id": ["a"], "text": [" " * (9 << 20)]})
     files = {
         "a.parquet": frame.to_parquet(compression="zstd"),

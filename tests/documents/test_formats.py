@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import featmatrix
 from featmatrix.errors import InputError
-from featmatrix.formats.documents import archives, discovery, reading
+from featmatrix.formats.documents import discovery, reading
 
 DOCNOS = ["007", "7", "NA", "null", "1e5", "x" * 199 + "a", "x" * 199 + "b", "http://a.example/?q=1,2"]
 DOCUMENTS = {
@@ -304,7 +304,7 @@ def test_another_encoding_is_named(read):
 def test_limits(read, monkeypatch):
     with pytest.raises(InputError, match="larger than the limit of 64 MB"):
         read({"a.gz": gzip.compress(b"<DOC><DOCNO>a</DOCNO>" + b"x " * (70 << 20), 1)}, "a.gz")
-    monkeypatch.setattr(archives, "FREE_EXPANSION_BYTES", 1 << 20)
+    monkeypatch.setattr("featmatrix.formats.files.FREE_EXPANSION_BYTES", 1 << 20)
     for name, data in {
         "b.zip": zip_of({"b.txt": b" " * (9 << 20)}),
         "c.tsv.gz": gzip.compress(b"1\ta" + b"\n" * (9 << 20)),

@@ -6,16 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from featmatrix.errors import InputError
-from featmatrix.formats.files import faults_of, open_bytes
-
-MAX_EXPANSION = 200
-FREE_EXPANSION_BYTES = 256 << 20
-"""A compressed file may always grow to this size; past it, to MAX_EXPANSION times its own."""
-
-
-def check_expansion(expanded: int, size: int, path: str) -> None:
-    if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * size):
-        raise InputError(f"it expands to more than the limit of {MAX_EXPANSION} times its size", path)
+from featmatrix.formats.files import check_expansion, faults_of, open_bytes
 
 
 def archive_kind(name: str, head: bytes) -> str | None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
 
-from featmatrix.formats.documents.archives import check_expansion
 from featmatrix.formats.documents.batch import Batch, Record
+from featmatrix.formats.files import bounded
 
 LINE_END = re.compile(rb"\n")
 DOC_END = re.compile(rb"</doc\s*>", re.IGNORECASE)
@@ -36,12 +36,7 @@ class Origin:
     """As it is stored."""
 
     def bounded(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        """The blocks of its content, unless they grow out of all proportion to its size."""
-        expanded = 0
-        for block in blocks:
-            expanded += len(block)
-            check_expansion(expanded, self.size, self.path)
-            yield block
+        return bounded(blocks, self.size, self.path)
 
 
 class Claim(IntEnum):

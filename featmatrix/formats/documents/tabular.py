@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -10,8 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featmatrix.errors import InputError, some
-from featmatrix.formats.columns import string_parts, strings, whole
-from featmatrix.formats.documents.archives import FREE_EXPANSION_BYTES, check_expansion
+from featmatrix.formats.columns import strings, whole
 from featmatrix.formats.documents.batch import BODY, DATE, DOCNO, TITLE, URL, Batch, Spans
 from featmatrix.formats.documents.registry import Claim, Origin, ReadOptions, collection_format
 from featmatrix.formats.tables import cell_text, folded
@@ -104,19 +102,9 @@ def records_batch(records: Sequence[Mapping[str, Any]], origin: Origin, lines: S
     return table_batch(table, roles)
 
 
-def _in_batches(file: Any, encoded: Any, columns: list[str]) -> Iterator[pa.RecordBatch]:
-    """A value that is stored once may stand in every row, so the longest decides how many rows fit in memory."""
-    for group in range(file.num_row_groups):
-        for first in islice(encoded.iter_batches(1, [group], columns, use_threads=False), 1):
-            stored = (one.dictionary for one in first.columns if pa.types.is_dictionary(one.type))
-            longest = sum(int(np.diff(string_parts(one)[1]).max(initial=0)) for one in stored)
-            rows = min(FREE_EXPANSION_BYTES // 4 // (longest + 1) + 1, ROWS_A_BATCH)
-            yield from file.iter_batches(rows, [group], columns, use_threads=False)
-
-
 @collection_format("parquet", lambda origin: Claim.SURE if origin.head.startswith("PAR1") else Claim.NONE)
 def read_parquet(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
-    import pyarrow.parquet as pq
+    from featmatrix.formats.parquet import Parquet
 
     def text_of(column: pa.Array) -> pa.Array:
         if pa.types.is_nested(column.type):
@@ -124,16 +112,10 @@ def read_parquet(stream: IO[bytes], origin: Origin) -> Iterator[Batch]:
         return whole(column).cast(pa.large_string())
 
     try:
-        file = pq.ParquetFile(stream, pre_buffer=False)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_expansion(sum(group.total_byte_size for group in groups), origin.size, origin.path)
-        roles = required_roles(file.schema_arrow.names, origin.options, origin.path)
+        file = Parquet(stream, origin.size, origin.path, pre_buffer=False)
+        roles = required_roles(file.schema.names, origin.options, origin.path)
         wanted = sorted({name for names in roles.values() for name in names})
-        flat = [name for name in wanted if not pa.types.is_nested(file.schema_arrow.field(name).type)]
-        encoded, expanded = pq.ParquetFile(stream, metadata=file.metadata, read_dictionary=flat), 0
-        for rows in _in_batches(file, encoded, wanted):
-            expanded += rows.nbytes  # The footer counts a repeated value once.
-            check_expansion(expanded, origin.size, origin.path)
+        for rows in file.batches(wanted, ROWS_A_BATCH):
             yield table_batch({name: text_of(rows[name]) for name in wanted}, roles)
     except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
         raise InputError(f"this Parquet file is truncated or damaged ({error})", origin.path) from None

@@ -1,0 +1,60 @@
+"""Reading a Parquet file within the limit on expansion."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from featmatrix.formats.columns import string_parts, to_numpy
+from featmatrix.formats.files import FREE_EXPANSION_BYTES, PathLike, check_expansion
+
+
+def _stored_sizes(column: pa.DictionaryArray) -> Any:
+    return np.diff(string_parts(column.dictionary.cast(pa.large_binary()))[1])
+
+
+def _decoded_bytes(column: pa.Array) -> int:
+    if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
+        return int(_stored_sizes(column)[to_numpy(column.indices.drop_null())].sum())
+    if pa.types.is_struct(column.type):
+        return sum(map(_decoded_bytes, column.flatten()))
+    return _decoded_bytes(column.values) if pa.types.is_nested(column.type) else int(column.nbytes)
+
+
+class Parquet:
+    """A value that is stored once may stand in every row, so the footer's sizes alone are no guard."""
+
+    def __init__(self, stream: Any, size: int, path: PathLike, **options: Any):
+        self._stream, self._size, self._path = stream, size, path
+        self.metadata = pq.read_metadata(stream)
+        groups = list(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
+        leaves = range(self.metadata.num_columns)
+        values = sum(max((group.column(at).num_values for at in leaves), default=0) for group in groups)
+        check_expansion(max(sum(group.total_byte_size for group in groups), 8 * values), size, path)
+        # One cell of a nested column may repeat a text without end, so those are measured before they are decoded.
+        nested = [leaf.path for leaf in map(self.metadata.schema.column, leaves) if leaf.path != leaf.name]
+        self._file = pq.ParquetFile(stream, metadata=self.metadata, read_dictionary=nested, **options)
+        self.schema: pa.Schema = self._file.schema_arrow
+
+    def batches(self, names: list[str], most_rows: int) -> Iterator[pa.RecordBatch]:
+        flat = [name for name in names if not pa.types.is_nested(self.schema.field(name).type)]
+        encoded, expanded = pq.ParquetFile(self._stream, metadata=self.metadata, read_dictionary=flat), 0
+        for group in range(self.metadata.num_row_groups):
+            first = islice(encoded.iter_batches(1, [group], flat, use_threads=False), 1)
+            stored = [one for row in first for one in row.columns if pa.types.is_dictionary(one.type)]
+            longest = sum(int(_stored_sizes(one).max(initial=0)) for one in stored)
+            rows = min(FREE_EXPANSION_BYTES // 4 // (longest + 1) + 1, most_rows)
+            for batch in self._file.iter_batches(rows, [group], names, use_threads=False):
+                expanded += sum(map(_decoded_bytes, batch.columns))
+                check_expansion(expanded, self._size, self._path)
+                yield batch
+
+    def read(self, names: list[str]) -> pa.Table:
+        fields = [self.schema.field(name) for name in names]
+        if all(pa.types.is_primitive(field.type) for field in fields):
+            return self._file.read(names)
+        batches = list(self.batches(names, 1 << 20))
+        return pa.Table.from_batches(batches) if batches else pa.schema(fields).empty_table()
