@@ -141,15 +141,20 @@ class Pairs:
 
         return self.scope.remember(("hits", field), compute)
 
-    def term_counts(self, field: str) -> tuple[Longs, Longs, Longs]:
-        """The row, the slot and the count of each term that a row's document and topic share."""
+    def cells(self, field: str) -> tuple[Longs, Longs, Longs]:
+        """The row and the slot of each term that a row's document and topic share; and each hit's cell."""
 
         def compute() -> tuple[Longs, Longs, Longs]:
             hits = self.hits(field)
-            cells, counts = np.unique(group_of(hits.offsets) << 32 | hits.slots, return_counts=True)
-            return cells >> 32, cells & 0xFFFFFFFF, counts
+            cells, cell_of = np.unique(group_of(hits.offsets) << 32 | hits.slots, return_inverse=True)
+            return cells >> 32, cells & 0xFFFFFFFF, cell_of
 
-        return self.scope.remember(("term counts", field), compute)
+        return self.scope.remember(("cells", field), compute)
+
+    def term_counts(self, field: str) -> tuple[Longs, Longs, Longs]:
+        """The row, the slot and the count of each cell."""
+        rows, slots, cell_of = self.cells(field)
+        return rows, slots, self.scope.remember(("term counts", field), lambda: np.bincount(cell_of))
 
     def summed(self, rows: Longs, values: Array) -> Floats:
         return np.bincount(rows, values, len(self)).astype(np.float64)

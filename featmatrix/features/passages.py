@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featmatrix.arrays import Floats, Longs, floats, group_of, sums_by_key
+from featmatrix.arrays import Floats, Longs, floats, group_of
 from featmatrix.features import loops
 from featmatrix.features.pairs import Pairs
 from featmatrix.features.registry import feature
@@ -26,7 +26,7 @@ def saturated(pairs: Pairs, field: str, rows: Longs, counts: Floats | Longs) -> 
 
 
 def _neighbours(pairs: Pairs, field: str, window: int) -> tuple[Longs, Longs, Longs, Longs]:
-    """The row, both slots and the distance of each two hits of different terms that fit in the window."""
+    """The row, the numbers and the distance of each two hits of different terms that fit in the window."""
     offsets, positions, slots = pairs.hits(field)
     rows = group_of(offsets)
     keys, firsts, seconds = rows << 40 | positions, [], []
@@ -37,18 +37,14 @@ def _neighbours(pairs: Pairs, field: str, window: int) -> tuple[Longs, Longs, Lo
         firsts.append(different := near[slots[near] != slots[near + ahead]])
         seconds.append(different + ahead)
     first, second = (np.concatenate([near[:0], *hits]) for hits in (firsts, seconds))
-    return (
-        rows[first],
-        slots[first].astype(np.int64),
-        slots[second].astype(np.int64),
-        keys[second] - keys[first],
-    )
+    return rows[first], first, second, keys[second] - keys[first]
 
 
 @feature()
 def term_pairs(pairs: Pairs, *, window: Count = 8, ordered: bool = False, field: str = TEXT) -> Floats:
     """BM25 of the topic's adjacent terms, where they stand together within a window."""
-    rows, first, second, _ = _neighbours(pairs, field, window)
+    rows, *hits, _ = _neighbours(pairs, field, window)
+    first, second = (pairs.hits(field).slots[one].astype(np.int64) for one in hits)
     adjacent, size = pairs.slots.adjacent, len(pairs.slots.terms)
     if not ordered:
         first, second, adjacent = (
@@ -77,13 +73,14 @@ def closeness(pairs: Pairs, *, window: Count = 12, field: str = TEXT) -> Floats:
         np.diff(pairs.slots.offsets), 1
     )
     nearness = 1 / distances / typical[pairs.topic_of[rows]]
-    cells, support = sums_by_key(
-        np.concatenate([rows << 32 | first, rows << 32 | second]),
+    cell_rows, slots, cell_of = pairs.cells(field)
+    weights, first, second = weights[slots], cell_of[first], cell_of[second]
+    support = np.bincount(
+        np.concatenate([first, second]),
         np.concatenate([weights[second] * nearness, weights[first] * nearness]),
+        len(slots),
     )
-    return pairs.summed(
-        cells >> 32, weights[cells & 0xFFFFFFFF] * saturated(pairs, field, cells >> 32, support)
-    )
+    return pairs.summed(cell_rows, weights * saturated(pairs, field, cell_rows, support))
 
 
 @feature()
@@ -101,11 +98,9 @@ def best_passage(pairs: Pairs, *, width: Count = 30, field: str = TEXT) -> Float
 @feature()
 def lead(pairs: Pairs, *, half: Count = 20, field: str = TEXT) -> Floats:
     """BM25 in which an occurrence counts less the later it comes: by half after `half` tokens."""
-    offsets, positions, slots = pairs.hits(field)
-    cells, early = sums_by_key(
-        group_of(offsets) << 32 | slots, 1 / (1 + (positions % loops.FIELD_GAP / half) ** 2)
-    )
-    return pairs.summed(cells >> 32, slot_weights(pairs)[cells & 0xFFFFFFFF] * early / (early + _K1))
+    rows, slots, cell_of = pairs.cells(field)
+    early = np.bincount(cell_of, 1 / (1 + (pairs.hits(field).positions % loops.FIELD_GAP / half) ** 2))
+    return pairs.summed(rows, slot_weights(pairs)[slots] * early / (early + _K1))
 
 
 @feature()
