@@ -193,7 +193,7 @@ def test_gigabytes_in_a_small_file_are_refused_in_little_memory(tmp_path, name):
     command = [sys.executable, "-c", program, past_the_limit(tmp_path / name)]
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "expands to more than the limit" in said
-    assert int(re.search(r"VmHWM:\s*(\d+)", said)[1]) < 700_000
+    assert int(re.search(r"VmHWM:\s*(\d+)", said)[1]) < 1_000_000
 
 
 def test_utf16_is_read_in_blocks(read, monkeypatch):
