@@ -24,16 +24,13 @@ class Cost:
 
 
 def run_once(command):
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            raise SystemExit(f"{command} failed:\n{errors.read()}")
-        return Cost(seconds, usage.ru_maxrss / 1024, output.read())
+    with tempfile.TemporaryDirectory() as folder:
+        result, output, errors = (Path(folder) / name for name in ("result", "output", "errors"))
+        with output.open("w") as out, errors.open("w") as err:
+            timed = [sys.executable, "-I", "-S", HERE / "stopwatch.py", result, *map(str, command)]
+            if subprocess.run(timed, stdout=out, stderr=err, check=False).returncode:
+                raise SystemExit(f"{command} failed:\n{errors.read_text()}")
+        return Cost(*map(float, result.read_text().split()), output.read_text())
 
 
 def side_by_side(commands, repeats=3, before=lambda: None):
