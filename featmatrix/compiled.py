@@ -110,7 +110,7 @@ def _engine() -> Any:
 
 
 def _compiled(files: list[Path], machine: Any) -> bytes:
-    notice("Compiling the inner loops. This happens once after an install, and takes about ten seconds.")
+    notice("Compiling the inner loops. This happens once after an install, and takes 10 to 15 seconds.")
     from featmatrix.compiler import object_code
 
     for file in files:
