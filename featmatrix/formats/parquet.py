@@ -30,12 +30,12 @@ class Parquet:
     def __init__(self, stream: Any, size: int, path: PathLike, **options: Any):
         self._stream, self._size, self._path = stream, size, path
         self.metadata = pq.read_metadata(stream)
-        groups = list(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
-        leaves = range(self.metadata.num_columns)
-        values = sum(max((group.column(at).num_values for at in leaves), default=0) for group in groups)
-        check_expansion(max(sum(group.total_byte_size for group in groups), 8 * values), size, path)
+        # Not the metadata of a group's columns: where that is damaged, Arrow aborts the process.
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        check_expansion(sum(max(group.total_byte_size, 8 * group.num_rows) for group in groups), size, path)
         # One cell of a nested column may repeat a text without end, so those are measured before they are decoded.
-        nested = [leaf.path for leaf in map(self.metadata.schema.column, leaves) if leaf.path != leaf.name]
+        leaves = map(self.metadata.schema.column, range(self.metadata.num_columns))
+        nested = [leaf.path for leaf in leaves if leaf.path != leaf.name]
         self._file = pq.ParquetFile(stream, metadata=self.metadata, read_dictionary=nested, **options)
         self.schema: pa.Schema = self._file.schema_arrow
 

@@ -114,6 +114,16 @@ def test_no_damaged_byte_gives_other_numbers(small, tmp_path):
     assert refused > len(good) / 6
 
 
+def test_a_footer_that_contradicts_itself_is_refused(tmp_path):
+    path = tmp_path / "m.parquet"
+    optional, required = b"\x25\x02\x18\x05docno", b"\x25\x00\x18\x05docno"
+    path.write_bytes(
+        pd.DataFrame({"qid": [1], "docno": ["a"], "x": [1]}).to_parquet().replace(optional, required)
+    )
+    with pytest.raises(InputError, match=r"m\.parquet: this matrix is damaged"):
+        read_matrix(path)
+
+
 @pytest.mark.parametrize("kept", [0, 3, 100, -1])
 def test_a_truncated_file_is_refused_by_name(small, tmp_path, kept):
     path = saved(small, tmp_path / "m.parquet")

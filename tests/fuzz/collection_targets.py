@@ -6,6 +6,9 @@ import tarfile
 import zipfile
 from functools import cache
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 import featmatrix
 from featmatrix.features import columns
 from featmatrix.formats.dates import timestamp
@@ -52,6 +55,11 @@ def _archives():
     return [zipped.getvalue(), tarred.getvalue()[:2560], gzip.compress(SGML)]
 
 
+def _parquet(**columns):
+    pq.write_table(pa.table(columns), saved := io.BytesIO(), compression="none", store_schema=False)
+    return saved.getvalue()
+
+
 def collection(path):
     index = featmatrix.Index(path, jobs=1)
     docnos = index.sorted_docnos.to_pylist()
@@ -86,6 +94,14 @@ TARGETS = {
     "pages": (collection, [WEB % PAGE, b"<html>" + PAGE, WARC], ""),
     "smart": (collection, [SMART], ".all"),
     "document tables": (collection, TABLES, ""),
+    "document parquet": (
+        collection,
+        [
+            _parquet(id=["a", "b"], text=["owl", None]),
+            _parquet(id=[1], text=[{"en": ["owl", "elk"], "n": 1}]),
+        ],
+        ".parquet",
+    ),
     "archives": (collection, _archives(), ""),
     "query": (
         query,
