@@ -4,21 +4,20 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from featmatrix.formats.columns import string_parts, to_numpy
 from featmatrix.formats.files import FREE_EXPANSION_BYTES, PathLike, check_expansion
 
 
-def _stored_sizes(column: pa.DictionaryArray) -> Any:
-    return np.diff(string_parts(column.dictionary.cast(pa.large_binary()))[1])
+def _stored_sizes(column: pa.DictionaryArray) -> pa.Array:
+    return pc.binary_length(column.dictionary.cast(pa.large_binary()))
 
 
 def _decoded_bytes(column: pa.Array) -> int:
     if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
-        return int(_stored_sizes(column)[to_numpy(column.indices.drop_null())].sum())
+        return pc.sum(_stored_sizes(column).take(column.indices)).as_py() or 0
     if pa.types.is_struct(column.type):
         return sum(map(_decoded_bytes, column.flatten()))
     return _decoded_bytes(column.values) if pa.types.is_nested(column.type) else int(column.nbytes)
@@ -45,7 +44,7 @@ class Parquet:
         for group in range(self.metadata.num_row_groups):
             first = islice(encoded.iter_batches(1, [group], flat, use_threads=False), 1)
             stored = [one for row in first for one in row.columns if pa.types.is_dictionary(one.type)]
-            longest = sum(int(_stored_sizes(one).max(initial=0)) for one in stored)
+            longest = sum(pc.max(_stored_sizes(one)).as_py() or 0 for one in stored)
             rows = min(FREE_EXPANSION_BYTES // 4 // (longest + 1) + 1, most_rows)
             for batch in self._file.iter_batches(rows, [group], names, use_threads=False):
                 expanded += sum(map(_decoded_bytes, batch.columns))

@@ -58,3 +58,13 @@ def test_a_text_that_repeats_within_one_nested_cell(tmp_path):
     assert featmatrix.Index(paragraphs(2)).documents(["d"])["d"]["body"].split() == ["owl"] * 50_000
     with pytest.raises(InputError, match="expands to more than the limit"):
         featmatrix.Index(paragraphs(100))
+
+
+def test_a_damaged_nested_cell_is_measured_without_a_traceback(tmp_path):
+    path = tmp_path / "a.parquet"
+    table = pa.table({"id": ["d"], "text": [["owl", "elk", "fox"]]})
+    pq.write_table(table, path, compression="none", store_schema=False, data_page_version="1.0")
+    places, past_the_end = b"\x02\x03\x24\x00", b"\x02\x03\x34\x00"  # Three of two bits each.
+    path.write_bytes(path.read_bytes().replace(places, past_the_end))
+    with pytest.raises(InputError, match="damaged"):
+        featmatrix.Index(path)
