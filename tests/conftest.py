@@ -19,6 +19,11 @@ settings.load_profile("seeded")
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def data():
     """The public collections, which are kept beside the checkout."""
