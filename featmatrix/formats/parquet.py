@@ -49,6 +49,7 @@ class Parquet:
             for batch in self._file.iter_batches(rows, [group], names, use_threads=False):
                 expanded += sum(map(_decoded_bytes, batch.columns))
                 check_expansion(expanded, self._size, self._path)
+                batch.validate(full=True)
                 yield batch
 
     def read(self, names: list[str]) -> pa.Table:

@@ -210,3 +210,8 @@ def test_utf16_is_read_in_blocks(read, monkeypatch):
 def test_many_tags_that_need_no_end_are_not_nesting(read):
     page = "<svg>" + '<path d="1"/>' * 30_000 + "</svg>" + "<p><a name=x><br><img src=y>" * 30_000 + "owl"
     assert read({"a.html": page}) == {"a": {"body": "owl"}}
+
+
+def test_a_parquet_docno_that_is_no_text_is_damage(read):
+    with pytest.raises(InputError, match="damaged"):
+        read({"a.parquet": FRAME.to_parquet(compression=None).replace(b"d1", b"d\xcc")})
